@@ -1,0 +1,3 @@
+//! A sanitizer and debugger for Vulkan shaders.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Runs spv-instrument scenarios on a Vulkan device.

@@ -1,0 +1,1 @@
+//! Rewrites SPIR-V so that a shader reports its own errors.

@@ -1,0 +1,1 @@
+//! An editable SPIR-V module model with cursors and a linker.

@@ -1,0 +1,1 @@
+//! A Vulkan layer that checks an application's shaders.

@@ -1,0 +1,1 @@
+//! The buffer formats, manifests and findings of spv-instrument.

@@ -1,0 +1,1 @@
+//! The Vulkan host side of spv-instrument.

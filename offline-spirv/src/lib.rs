@@ -1,0 +1,1 @@
+//! The precompiled shader helpers of spv-instrument.
