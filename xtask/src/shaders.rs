@@ -1,0 +1,64 @@
+//! Compiles the WGSL helper library in `shaders/` to the committed SPIR-V.
+
+use std::fs;
+
+use anyhow::{Context, Result, anyhow};
+use naga::back::spv::{self, WriterFlags, ZeroInitializeWorkgroupMemoryMode};
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use crate::workspace;
+
+const OUTPUT: &str = "offline-spirv/helpers.spv";
+
+/// Compile shaders/*.wgsl to offline-spirv/helpers.spv
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write nothing, and fail if the committed file is out of date
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut source = String::new();
+    for file in workspace::files_in(&workspace::root().join("shaders"), "wgsl")? {
+        source += &fs::read_to_string(&file).with_context(|| file.display().to_string())?;
+    }
+    let bytes: Vec<u8> = compile(&source)?
+        .into_iter()
+        .flat_map(u32::to_le_bytes)
+        .collect();
+    workspace::update_generated(OUTPUT, &bytes, "shaders", args.check)
+}
+
+fn compile(source: &str) -> Result<Vec<u32>> {
+    let label = "shaders/*.wgsl";
+    let module = naga::front::wgsl::parse_str(source)
+        .map_err(|error| anyhow!(error.emit_to_string_with_path(source, label)))?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+        .validate(&module)
+        .map_err(|error| anyhow!(error.emit_to_string_with_path(source, label)))?;
+    Ok(spv::write_vec(&module, &info, &options(), None)?)
+}
+
+/// The helpers are linked into modules of any version and run in every invocation, so they are
+/// plain SPIR-V 1.0 without naga's own guards.
+fn options() -> spv::Options<'static> {
+    let unchecked = BoundsCheckPolicy::Unchecked;
+    spv::Options {
+        lang_version: (1, 0),
+        // Keeps OpName, by which the linker finds functions and globals.
+        flags: WriterFlags::DEBUG,
+        debug_info: None,
+        bounds_check_policies: BoundsCheckPolicies {
+            index: unchecked,
+            buffer: unchecked,
+            image_load: unchecked,
+            binding_array: unchecked,
+        },
+        zero_initialize_workgroup_memory: ZeroInitializeWorkgroupMemoryMode::None,
+        force_loop_bounding: false,
+        emit_int_div_checks: false,
+        ..spv::Options::default()
+    }
+}
