@@ -1,0 +1,228 @@
+//! Reads findings out of a results buffer.
+
+mod buffer;
+mod explain;
+
+use std::collections::{HashMap, HashSet};
+
+use buffer::{Buffer, Record, Row};
+use explain::Run;
+
+use crate::{Check, Finding, Manifest, ModuleId, Notice, SiteId, Slot, layout::header};
+
+/// Why a results buffer cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DecodeError {
+    /// The magic number is missing.
+    #[error("not a results buffer: it does not start with the bytes SPVI")]
+    NotResults,
+    /// A later release wrote it.
+    #[error(
+        "the results have format {0}, which this release does not know; upgrade spv-instrument"
+    )]
+    Format(u32),
+    /// It is shorter than its header says.
+    #[error("the results are cut short: the header gives {expected} words, but there are {found}")]
+    Cut {
+        /// The length in the header.
+        expected: usize,
+        /// The length given.
+        found: usize,
+    },
+}
+
+/// One module of one command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ModuleRef {
+    /// The dynamic offset of the command's block.
+    pub block: u32,
+    /// The command's index.
+    pub command: u32,
+    /// The module's slot.
+    pub slot: Slot,
+    /// The module's short hash.
+    pub id: ModuleId,
+}
+
+/// What a results buffer held.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Decoded {
+    /// The findings, command by command.
+    pub findings: Vec<Finding>,
+    /// What was lost or damaged.
+    pub notices: Vec<Notice>,
+    /// The modules that ran but that no manifest was given for.
+    pub unknown_modules: Vec<ModuleId>,
+}
+
+/// Whether no shader has written to the buffer. This reads one word.
+pub fn is_clean(words: &[u32]) -> bool {
+    words.get(header::DIRTY) == Some(&0)
+}
+
+/// Decodes a results buffer, asking `manifest_of` for the manifest of each module in it.
+pub fn decode<'a>(
+    words: &[u32],
+    mut manifest_of: impl FnMut(ModuleRef) -> Option<&'a Manifest>,
+) -> Result<Decoded, DecodeError> {
+    let mut decoder = Decoder::new(Buffer::new(words)?);
+    for block in decoder.buffer.blocks() {
+        let Ok(block) = block else {
+            decoder.damaged = true;
+            continue;
+        };
+        for row in block.rows() {
+            match manifest_of(row.module) {
+                Some(manifest) => decoder.row(
+                    Run {
+                        manifest,
+                        block,
+                        module: row.module,
+                    },
+                    row,
+                ),
+                None => decoder.unknown(block.offset, row.module),
+            }
+        }
+    }
+    Ok(decoder.finish())
+}
+
+struct Decoder<'a> {
+    buffer: Buffer<'a>,
+    /// The records not yet explained, by block and slot, each list in the order written.
+    records: HashMap<(u32, Slot), Vec<Record<'a>>>,
+    /// The sites already reported, by their bit region, which commands may share.
+    reported: HashSet<(u32, SiteId)>,
+    /// The sites whose bit is set, as findings without a record.
+    unrecorded: Vec<(u32, SiteId, Finding)>,
+    damaged: bool,
+    decoded: Decoded,
+}
+
+impl<'a> Decoder<'a> {
+    fn new(buffer: Buffer<'a>) -> Self {
+        let mut records = HashMap::<_, Vec<_>>::new();
+        let mut damaged = false;
+        for record in buffer
+            .records(header::RECORDS)
+            .chain(buffer.records(header::PRINTF))
+        {
+            match record {
+                Ok(record) => records.entry(record.row()).or_default().push(record),
+                Err(buffer::Damaged) => damaged = true,
+            }
+        }
+        let (reported, unrecorded, decoded) = Default::default();
+        Self {
+            buffer,
+            records,
+            reported,
+            unrecorded,
+            damaged,
+            decoded,
+        }
+    }
+
+    fn row(&mut self, run: Run<'_>, row: Row) {
+        let sites = run.manifest.sites.len();
+        let hits = self.buffer.region(row.hits, sites).unwrap_or_default();
+        let explain = |site: SiteId, record| {
+            let hits = hits
+                .get(site.0 as usize)
+                .filter(|&&hits| hits != 0)
+                .map(|&hits| hits.into());
+            Some(Finding {
+                hits,
+                ..run.finding(site, record)?
+            })
+        };
+
+        let mut records = self
+            .records
+            .remove(&(run.block.offset, row.module.slot))
+            .unwrap_or_default();
+        // Stable, so each invocation's records stay in program order.
+        records.sort_by(|a, b| a.invocation().iter().rev().cmp(b.invocation().iter().rev()));
+        for record in records {
+            self.reported.insert((row.bits, record.site()));
+            match explain(record.site(), Some(record)) {
+                Some(finding) => self.decoded.findings.push(finding),
+                None => self.damaged = true,
+            }
+        }
+
+        let bits = self.buffer.region(row.bits, sites.div_ceil(32));
+        self.damaged |= bits.is_none();
+        for site in set_bits(bits.unwrap_or_default()) {
+            if self.reported.contains(&(row.bits, site)) {
+                continue;
+            }
+            match explain(site, None) {
+                Some(finding) => self.unrecorded.push((row.bits, site, finding)),
+                None => self.damaged = true,
+            }
+        }
+    }
+
+    fn unknown(&mut self, block: u32, module: ModuleRef) {
+        self.records.remove(&(block, module.slot));
+        if !self.decoded.unknown_modules.contains(&module.id) {
+            self.decoded.unknown_modules.push(module.id);
+        }
+    }
+
+    fn finish(mut self) -> Decoded {
+        for (bits, site, finding) in self.unrecorded {
+            if self.reported.insert((bits, site)) {
+                self.decoded.findings.push(finding);
+            }
+        }
+        self.decoded
+            .findings
+            .sort_by_key(|finding| finding.origin.map(|module| module.block));
+
+        let notices = &mut self.decoded.notices;
+        if let lost @ 1.. = self.buffer.lost(header::RECORDS) {
+            let message = format!(
+                "the record area is full: {lost} finding(s) lost their invocation and values; \
+                 raise --record-bytes"
+            );
+            notices.push(Notice {
+                lost: Some(lost),
+                ..Notice::new(message)
+            });
+        }
+        if let lost @ 1.. = self.buffer.lost(header::PRINTF) {
+            let message =
+                format!("the printf area is full: {lost} line(s) were lost; raise --printf-bytes");
+            notices.push(Notice {
+                lost: Some(lost),
+                check: Some(Check::Printf),
+                ..Notice::new(message)
+            });
+        }
+        if self.damaged || !self.records.is_empty() {
+            notices.push(Notice::new(
+                "part of the results buffer is damaged, so findings may be missing; \
+                 an unchecked write may have landed in it",
+            ));
+        }
+        self.decoded
+    }
+}
+
+fn set_bits(words: &[u32]) -> impl Iterator<Item = SiteId> {
+    words
+        .iter()
+        .zip(0u32..)
+        .filter(|(word, _)| **word != 0)
+        .flat_map(|(word, index)| {
+            (0..32)
+                .filter(move |bit| word >> bit & 1 != 0)
+                .map(move |bit| SiteId(index * 32 + bit))
+        })
+}

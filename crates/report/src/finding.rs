@@ -1,0 +1,239 @@
+//! The lines of a report.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use crate::{Check, Instruction, ModuleHash, ModuleRef, Severity, Source, Stage};
+
+/// One line of JSON output, or one diagnostic of text output.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Line {
+    /// A site fired.
+    Finding(Box<Finding>),
+    /// Something was not checked, or records were lost.
+    Notice(Notice),
+    /// An expectation was not met.
+    Failure(Failure),
+    /// The closing counts.
+    Summary(Summary),
+}
+
+impl Line {
+    /// One JSON object, with no line break.
+    pub fn to_json(&self) -> String {
+        // Serializing fails only for maps with keys that are not strings, and there are none.
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// The text in rustc's manner, with no final line break, in ANSI colours if `colour` is set.
+    pub fn to_text(&self, colour: bool) -> String {
+        crate::text::render(self, colour)
+    }
+}
+
+/// A site that fired during one command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The check.
+    pub check: Check,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What happened, or a printf's text.
+    pub message: String,
+    /// More about it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The rule that was broken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vuid: Option<String>,
+    /// The scenario file. The host fills this in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    /// The pipeline's name. The host fills this in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<String>,
+    /// The module.
+    pub shader: Shader,
+    /// The stage that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+    /// The function that holds the site.
+    pub function: Arc<str>,
+    /// Where the site is in the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// The instruction that the site watches.
+    pub instruction: Instruction,
+    /// Other places that had a part in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<Related>,
+    /// The draw or dispatch.
+    pub command: Command,
+    /// The first invocation seen there, unless its record was lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invocation: Option<Vec<u32>>,
+    /// That invocation's values.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub values: Map<String, Json>,
+    /// How often the site fired during the command, where the host counts that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hits: Option<u64>,
+    /// The block and slot that it was decoded from, for the host to find its own names by.
+    #[serde(skip)]
+    pub origin: Option<ModuleRef>,
+}
+
+/// The module of a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Shader {
+    /// Its file name, or the application's name for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The hash in its manifest.
+    pub hash: ModuleHash,
+}
+
+/// The command of a finding.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Command {
+    /// Its Vulkan name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Its place among the draws and dispatches of its command buffer, or the scenario's step.
+    pub index: u32,
+    /// The debug labels around it, outermost first. The host fills these in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    /// Its command buffer's name. The host fills this in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub buffer: Option<String>,
+}
+
+/// A second place in a finding, such as the other access of a race.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Related {
+    /// What happened there.
+    pub message: String,
+    /// The instruction.
+    pub instruction: Instruction,
+    /// Where that is in the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+}
+
+/// Says that something was not checked, or that records were lost.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Notice {
+    /// What and why.
+    pub message: String,
+    /// The check concerned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
+    /// The scenario file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    /// The pipeline's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<String>,
+    /// How many records or lines were lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost: Option<u32>,
+}
+
+impl Notice {
+    /// A notice with a message alone.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// An expectation of a scenario that was not met.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// What was expected, and what happened.
+    pub message: String,
+    /// The scenario file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    /// The step, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<u32>,
+    /// Where the expectation stands in the scenario file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+}
+
+impl Failure {
+    /// A failure with a message alone.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The end of a run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The facts in words.
+    pub message: String,
+    /// The same facts as fields, which each command documents.
+    #[serde(flatten)]
+    pub fields: Map<String, Json>,
+}
+
+impl Summary {
+    /// A summary with no fields yet.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            fields: Map::new(),
+        }
+    }
+
+    /// Adds a field.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Json>) -> Self {
+        self.fields.insert(name.to_owned(), value.into());
+        self
+    }
+}
+
+impl From<Finding> for Line {
+    fn from(finding: Finding) -> Self {
+        Self::Finding(Box::new(finding))
+    }
+}
+
+impl From<Notice> for Line {
+    fn from(notice: Notice) -> Self {
+        Self::Notice(notice)
+    }
+}
+
+impl From<Failure> for Line {
+    fn from(failure: Failure) -> Self {
+        Self::Failure(failure)
+    }
+}
+
+impl From<Summary> for Line {
+    fn from(summary: Summary) -> Self {
+        Self::Summary(summary)
+    }
+}

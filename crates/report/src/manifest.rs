@@ -1,0 +1,355 @@
+//! The description of an instrumented module that its results are decoded with.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Check, Message, Slot, Stage};
+
+/// The hash of a module's words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct ModuleHash(u64);
+
+impl ModuleHash {
+    /// XXH3-64 of the module's bytes.
+    pub fn of(words: &[u32]) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(words)))
+    }
+
+    /// The short form that draw blocks hold.
+    pub const fn id(self) -> ModuleId {
+        ModuleId(self.0 as u32)
+    }
+}
+
+impl fmt::Display for ModuleHash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+impl From<ModuleHash> for String {
+    fn from(hash: ModuleHash) -> Self {
+        hash.to_string()
+    }
+}
+
+impl TryFrom<String> for ModuleHash {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        u64::from_str_radix(&text, 16)
+            .map(Self)
+            .map_err(|_| format!("{text:?} is not a hash"))
+    }
+}
+
+/// The low half of a [`ModuleHash`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ModuleId(pub u32);
+
+/// An index into [`Manifest::sites`], and the number of that site's bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteId(pub u32);
+
+/// What the instrumenter added to a module, and what a host must provide for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The version of this file's format and of the buffers'.
+    pub format: u32,
+    /// The hash of the instrumented module.
+    pub hash: ModuleHash,
+    /// The module's file name, where the instrumenter's caller knew one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The reserved descriptor set.
+    pub set: u32,
+    /// The device features that the added code needs, by their Vulkan names.
+    pub requires: Vec<String>,
+    /// The entry points that use the reserved set. With none, the module is unchanged.
+    #[serde(default)]
+    pub entry_points: Vec<EntryPoint>,
+    /// The words that the module reads from its slot's inputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Input>,
+    /// The places that can report.
+    pub sites: Vec<Site>,
+    /// The places that could not be checked.
+    pub skipped: Vec<Skipped>,
+    /// How many places each check proved safe and left alone.
+    #[serde(default)]
+    pub proven: BTreeMap<Check, u32>,
+    /// The wordings that sites refer to.
+    #[serde(default)]
+    pub messages: Vec<Message>,
+    /// The embedded source text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceFile>,
+}
+
+/// Why a manifest cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ManifestError {
+    /// It is not JSON of the right shape.
+    #[error("not a spv-instrument manifest: {0}")]
+    Malformed(String),
+    /// A later release wrote it.
+    #[error(
+        "the manifest has format {0}, which this release does not know; upgrade spv-instrument"
+    )]
+    Format(u32),
+}
+
+impl Manifest {
+    /// A manifest with no site.
+    pub fn new(set: u32) -> Self {
+        Self {
+            format: crate::layout::VERSION,
+            hash: ModuleHash::default(),
+            name: None,
+            set,
+            requires: Vec::new(),
+            entry_points: Vec::new(),
+            inputs: Vec::new(),
+            sites: Vec::new(),
+            skipped: Vec::new(),
+            proven: BTreeMap::new(),
+            messages: Vec::new(),
+            sources: Vec::new(),
+        }
+    }
+
+    /// Reads a manifest file's text.
+    pub fn from_json(text: &str) -> Result<Self, ManifestError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        let malformed = |error: serde_json::Error| ManifestError::Malformed(error.to_string());
+        match serde_json::from_str::<Versioned>(text)
+            .map_err(malformed)?
+            .format
+        {
+            crate::layout::VERSION => serde_json::from_str(text).map_err(malformed),
+            format => Err(ManifestError::Format(format)),
+        }
+    }
+
+    /// The text of the manifest file.
+    pub fn to_json(&self) -> String {
+        // Serializing fails only for maps with keys that are not strings, and there are none.
+        serde_json::to_string(self).unwrap_or_default() + "\n"
+    }
+
+    /// The instrumented entry point of this name and stage.
+    pub fn entry_point(&self, name: &str, stage: Stage) -> Option<&EntryPoint> {
+        self.entry_points
+            .iter()
+            .find(|entry| entry.stage == stage && entry.name == name)
+    }
+
+    /// Whether `check` has a site in this module.
+    pub fn uses(&self, check: Check) -> bool {
+        self.sites.iter().any(|site| site.check == check)
+    }
+
+    /// `source`, with its line's text where that is embedded.
+    pub(crate) fn with_text(&self, source: &Source) -> Source {
+        let file = self.sources.iter().find(|file| file.file == source.file);
+        let line = (source.line as usize).checked_sub(1);
+        let text = file
+            .zip(line)
+            .and_then(|(file, line)| file.text.lines().nth(line));
+        Source {
+            text: text.map(str::to_owned),
+            ..source.clone()
+        }
+    }
+}
+
+/// An instrumented entry point.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EntryPoint {
+    /// Its name.
+    pub name: String,
+    /// Its stage.
+    pub stage: Stage,
+    /// Its row in the draw block.
+    pub slot: Slot,
+    /// The locations of the vertex attributes that `vertex-fetch` needs limits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vertex_inputs: Vec<u32>,
+}
+
+impl EntryPoint {
+    /// An entry point with no vertex inputs.
+    pub const fn new(name: String, stage: Stage, slot: Slot) -> Self {
+        Self {
+            name,
+            stage,
+            slot,
+            vertex_inputs: Vec::new(),
+        }
+    }
+}
+
+/// A word that the host gives a module with each command. Zero switches its use off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Input {
+    /// One more than the number of descriptors in a runtime-sized array.
+    DescriptorCount {
+        /// The array's set.
+        set: u32,
+        /// The array's binding.
+        binding: u32,
+    },
+    /// The word offset of zeroed counters in the results buffer.
+    Coverage {
+        /// How many counters.
+        counters: u32,
+    },
+    /// A kind from a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// An instruction of the input module.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// Its place in the input module, from 0.
+    pub number: u32,
+    /// Its opcode's name, such as `OpLoad`.
+    pub opcode: std::borrow::Cow<'static, str>,
+}
+
+impl Instruction {
+    /// The instruction of this number and opcode name.
+    pub fn new(number: u32, opcode: impl Into<std::borrow::Cow<'static, str>>) -> Self {
+        Self {
+            number,
+            opcode: opcode.into(),
+        }
+    }
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// The file, as the compiler named it.
+    pub file: Arc<str>,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1, where the compiler gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    /// The line's text. Findings have it where the module embeds its source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+impl Source {
+    /// A place whose column is unknown if `column` is 0.
+    pub fn new(file: impl Into<Arc<str>>, line: u32, column: u32) -> Self {
+        Self {
+            file: file.into(),
+            line,
+            column: (column != 0).then_some(column),
+            text: None,
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        self.column.map_or(Ok(()), |column| write!(f, ":{column}"))
+    }
+}
+
+/// The text of a source file, each line at the number that debug info gives it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SourceFile {
+    /// The file, as the compiler named it.
+    pub file: Arc<str>,
+    /// Its text.
+    pub text: String,
+}
+
+impl SourceFile {
+    /// The file of this name and text.
+    pub const fn new(file: Arc<str>, text: String) -> Self {
+        Self { file, text }
+    }
+}
+
+/// A place in the module that can report.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Site {
+    /// The check that it belongs to.
+    pub check: Check,
+    /// The function that holds it.
+    pub function: Arc<str>,
+    /// The instruction that it watches.
+    pub instruction: Instruction,
+    /// Where that is in the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// Its index into [`Manifest::messages`].
+    pub message: u32,
+}
+
+impl Site {
+    /// A site with no source location.
+    pub const fn new(
+        check: Check,
+        function: Arc<str>,
+        instruction: Instruction,
+        message: u32,
+    ) -> Self {
+        Self {
+            check,
+            function,
+            instruction,
+            source: None,
+            message,
+        }
+    }
+}
+
+/// A place that a check could not cover.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// The check that left it out.
+    pub check: Check,
+    /// The instruction.
+    pub instruction: Instruction,
+    /// Where that is in the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// Why it was left out.
+    pub reason: String,
+}
+
+impl Skipped {
+    /// A place with no source location.
+    pub const fn new(check: Check, instruction: Instruction, reason: String) -> Self {
+        Self {
+            check,
+            instruction,
+            source: None,
+            reason,
+        }
+    }
+}
