@@ -3,8 +3,15 @@
 #![forbid(unsafe_code)]
 
 mod apps;
+mod cache;
 mod codegen;
+mod corpus;
+mod demo;
+mod env;
+mod process;
+mod setup;
 mod shaders;
+mod test;
 mod workspace;
 
 use std::process::ExitCode;
@@ -15,6 +22,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    Demo(demo::Args),
+    Test(test::Args),
+    Corpus(corpus::Args),
+    Env(env::Args),
     Shaders(shaders::Args),
     Codegen(codegen::Args),
     Apps(apps::Args),
@@ -22,6 +33,10 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Demo(args) => demo::run(args),
+        Task::Test(args) => test::run(args),
+        Task::Corpus(args) => corpus::run(args),
+        Task::Env(args) => env::run(args),
         Task::Shaders(args) => shaders::run(args),
         Task::Codegen(args) => codegen::run(args),
         Task::Apps(args) => apps::run(args),

@@ -21,7 +21,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let mut source = String::new();
-    for file in workspace::files_in(&workspace::root().join("shaders"), "wgsl")? {
+    let dir = workspace::root().join("shaders");
+    for file in workspace::find_files(&dir, |name| name.ends_with(".wgsl"))? {
         source += &fs::read_to_string(&file).with_context(|| file.display().to_string())?;
     }
     let bytes: Vec<u8> = compile(&source)?

@@ -1,0 +1,192 @@
+//! Builds the corpus's modules from real projects, once, into the cache.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::validator::version;
+use crate::setup::{Dependencies, Stack, conda, debian, slang};
+use crate::{cache, process, workspace};
+
+const LLAMA: &str = "llama.cpp=9222=cpu_mkl*";
+
+/// A built-in source of modules.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Source {
+    /// llama.cpp's optimised compute shaders
+    Llama,
+    /// glslang's tests, without and with both kinds of debug info
+    Glslang,
+    /// SPIRV-Cross's assembly tests
+    SpirvCross,
+    /// tests/data/slang, without and with debug info
+    Slang,
+}
+
+/// The name and folder of each source in `wanted`, or of all if that is empty. One that this
+/// machine has no package manager for is left out with a warning.
+pub fn build(wanted: &[Source], stack: &mut Stack) -> Result<Vec<(String, PathBuf)>> {
+    let mut folders = Vec::new();
+    for &source in if wanted.is_empty() {
+        Source::value_variants()
+    } else {
+        wanted
+    } {
+        let name = source
+            .to_possible_value()
+            .unwrap_or_default()
+            .get_name()
+            .to_owned();
+        let entry = format!("corpus-{name}");
+        let folder = match source {
+            Source::Llama if conda::available() => llama(&entry),
+            Source::Glslang if debian::available() => glslang(&entry, stack),
+            Source::SpirvCross if debian::available() => spirv_cross(&entry, stack),
+            Source::Slang if stack.add_slang() => slang(&entry, stack),
+            _ => {
+                eprintln!("warning: {name} is NOT CHECKED: its package cannot be installed here");
+                continue;
+            }
+        };
+        folders.push((name, folder?));
+    }
+    Ok(folders)
+}
+
+fn llama(entry: &str) -> Result<PathBuf> {
+    cache::entry(entry, LLAMA, |dir| {
+        let prefix = conda::install("llama", &[LLAMA], Dependencies::Without)?;
+        let bytes = fs::read(workspace::find_file(&prefix, "libggml-vulkan")?)?;
+        let words: Vec<u32> = bytes
+            .chunks_exact(4)
+            .map(bytemuck::pod_read_unaligned)
+            .collect();
+        for (number, module) in embedded_modules(&words).enumerate() {
+            fs::write(
+                dir.join(format!("{number:04}.spv")),
+                bytemuck::cast_slice(module),
+            )?;
+        }
+        Ok(())
+    })
+}
+
+/// The modules in a library's data. Each runs from the magic number to the end of its last function.
+fn embedded_modules(words: &[u32]) -> impl Iterator<Item = &[u32]> {
+    const MAGIC: u32 = 0x0723_0203;
+    const HEADER_WORDS: usize = 5;
+    const FUNCTION: u32 = 5 << 16 | 54;
+    const FUNCTION_END: u32 = 1 << 16 | 56;
+
+    (0..words.len())
+        .filter(|&start| words[start] == MAGIC)
+        .filter_map(|start| {
+            let mut end = start + HEADER_WORDS;
+            loop {
+                let first = *words.get(end).filter(|&&first| first >> 16 != 0)?;
+                end += first as usize >> 16;
+                if first == FUNCTION_END && words.get(end) != Some(&FUNCTION) {
+                    return Some(&words[start..end]);
+                }
+            }
+        })
+}
+
+fn glslang(entry: &str, stack: &Stack) -> Result<PathBuf> {
+    cache::entry(entry, &version(stack, "glslangValidator")?, |dir| {
+        let tests = debian::source("glslang")?.join("Test");
+        let files = workspace::find_files(&tests, |name| name.starts_with("spv."))?;
+        files
+            .par_iter()
+            .filter(|file| file.parent() == Some(&tests))
+            .try_for_each(|file| {
+                let name = file.strip_prefix(&tests)?;
+                for debug in ["", "-g", "-gV"] {
+                    let output = dir.join(format!("{}{debug}.spv", name.display()));
+                    // Ray tracing and mesh shaders need the later target.
+                    for target in ["vulkan1.0", "vulkan1.3"] {
+                        let mut glslang = stack.command("glslangValidator")?;
+                        glslang.current_dir(&tests).args([
+                            "-V",
+                            "--amb",
+                            "--aml",
+                            "--target-env",
+                            target,
+                        ]);
+                        glslang.args((!debug.is_empty()).then_some(debug));
+                        if attempt(glslang.arg(name), &output)? {
+                            break;
+                        }
+                    }
+                }
+                Ok(())
+            })
+    })
+}
+
+fn spirv_cross(entry: &str, stack: &Stack) -> Result<PathBuf> {
+    cache::entry(entry, &version(stack, "spirv-as")?, |dir| {
+        let tree = debian::source("spirv-cross")?;
+        let files = workspace::find_files(&tree, |name| name.contains(".asm."))?;
+        files.par_iter().try_for_each(|file| {
+            let name = file
+                .strip_prefix(&tree)?
+                .to_string_lossy()
+                .replace('/', "_");
+            if name.starts_with("shaders") {
+                let versions = [(".spv16.", "vulkan1.3"), (".spv14.", "vulkan1.1spv1.4")];
+                let marked = versions.into_iter().find(|(mark, _)| name.contains(mark));
+                let mut assembler = stack.command("spirv-as")?;
+                assembler.args([
+                    "--target-env",
+                    marked.map_or("vulkan1.1", |(_, target)| target),
+                ]);
+                assembler.args(
+                    name.contains(".preserve.")
+                        .then_some("--preserve-numeric-ids"),
+                );
+                attempt(assembler.arg(file), &dir.join(format!("{name}.spv")))?;
+            }
+            Ok(())
+        })
+    })
+}
+
+/// Compiles another project's test, some of which are meant not to compile.
+fn attempt(compiler: &mut Command, output: &Path) -> Result<bool> {
+    Ok(compiler.arg("-o").arg(output).output()?.status.success())
+}
+
+fn slang(entry: &str, stack: &Stack) -> Result<PathBuf> {
+    let sources = workspace::root().join("tests/data/slang");
+    let files = workspace::find_files(&sources, |name| name.ends_with(".slang"))?;
+    let texts: Vec<String> = files
+        .iter()
+        .map(fs::read_to_string)
+        .collect::<Result<_, _>>()?;
+    let recipe = format!(
+        "{} {:x}",
+        slang::PACKAGE,
+        xxh3_64(texts.concat().as_bytes())
+    );
+    cache::entry(entry, &recipe, |dir| {
+        files.par_iter().try_for_each(|file| {
+            let name = file.strip_prefix(&sources)?;
+            for debug in ["-g0", "-g1", "-g2"] {
+                let mut slangc = stack.command("slangc")?;
+                slangc
+                    .current_dir(&sources)
+                    .arg(name)
+                    .args(["-target", "spirv", "-O0", debug]);
+                slangc.args(["-fvk-use-entrypoint-name", "-o"]);
+                process::capture(slangc.arg(dir.join(format!("{}{debug}.spv", name.display()))))?;
+            }
+            Ok(())
+        })
+    })
+}

@@ -1,0 +1,51 @@
+//! Takes the buggy shaders in `examples/demo` through the whole job: compile, instrument, run.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::process;
+use crate::setup::{DriverFlag, Stack};
+use crate::workspace::{self, Profile};
+
+const SHADERS: [&str; 2] = ["quad.vert", "quad.frag"];
+const SCENARIO: &str = "quad.toml";
+
+/// Instrument and run a buggy example, and show its findings
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    driver: DriverFlag,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let stack = Stack::install(args.driver.get())?;
+    let cli = workspace::build(Profile::Debug)?;
+
+    let dir = workspace::target_dir()?.join("demo");
+    workspace::empty_dir(&dir)?;
+    for file in SHADERS.into_iter().chain([SCENARIO]) {
+        fs::copy(
+            workspace::root().join("examples/demo").join(file),
+            dir.join(file),
+        )?;
+    }
+    eprintln!("\n$ cd {}", dir.display());
+    let step = |program: &Path, args: &[&str]| {
+        let name = program.file_stem().unwrap_or(OsStr::new(""));
+        eprintln!("$ {} {}", name.display(), args.join(" "));
+        process::run(stack.command(program)?.current_dir(&dir).args(args))
+    };
+    for shader in SHADERS {
+        let module = format!("{shader}.spv");
+        step(
+            Path::new("glslangValidator"),
+            &["-V", "-g", "--quiet", shader, "-o", &module],
+        )?;
+        // Set 0 is free in these shaders, and within every driver's limit.
+        step(&cli, &[&module, &module, "--set", "0"])?;
+    }
+    step(&cli, &["run", SCENARIO])
+}

@@ -1,0 +1,150 @@
+//! Installs the Vulkan loader, a driver, the Khronos layer and the shader tools into the cache, and
+//! runs programs against them. Nothing needs root.
+
+pub mod conda;
+pub mod debian;
+mod driver;
+pub mod slang;
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+pub use driver::Driver;
+
+use crate::process;
+
+const CURRENT_STACK: &[&str] = &[
+    "mesa-lavapipe=26.2.3",
+    "libvulkan-loader=1.4.341",
+    "libvulkan-headers=1.4.341",
+    "vulkan-validation-layers=1.4.341",
+    "spirv-tools=2026.4",
+    "glslang=16.6",
+];
+const DEBIAN_TOOLS: &[&str] = &[
+    "libvulkan1",
+    "vulkan-validationlayers",
+    "spirv-tools",
+    "glslang-tools",
+];
+
+const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
+    "DYLD_FALLBACK_LIBRARY_PATH"
+} else {
+    "LD_LIBRARY_PATH"
+};
+
+/// Whether a package comes with the packages that it depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dependencies {
+    With,
+    Without,
+}
+
+/// The flag of every task that uses a device.
+#[derive(clap::Args)]
+pub struct DriverFlag {
+    /// The Vulkan driver [default: the first that can be installed here]
+    #[arg(long)]
+    driver: Option<Driver>,
+}
+
+impl DriverFlag {
+    pub fn get(&self) -> Driver {
+        self.driver.unwrap_or_else(Driver::best)
+    }
+}
+
+/// Installed software, as the environment that makes programs use it.
+#[derive(Clone, Default)]
+pub struct Stack {
+    prefixes: Vec<PathBuf>,
+    driver_manifest: Option<PathBuf>,
+}
+
+impl Stack {
+    /// The loader, the Khronos layer, glslang and SPIRV-Tools, and `driver`.
+    pub fn install(driver: Driver) -> Result<Self> {
+        let mut stack = Self::default();
+        if conda::available() {
+            stack.add(&current_stack()?);
+        } else if debian::available() {
+            stack.add(&debian::install(
+                "debian-tools",
+                DEBIAN_TOOLS,
+                Dependencies::With,
+            )?);
+        } else {
+            ensure!(
+                process::exists("glslangValidator") && process::exists("spirv-val"),
+                "glslang and SPIRV-Tools are missing, and there is no package manager to get them \
+                 with. Put micromamba, mamba or conda on PATH and run this again, or install the \
+                 Vulkan SDK and a Vulkan driver."
+            );
+        }
+        stack.driver_manifest = driver.install(&mut stack)?;
+        Ok(stack)
+    }
+
+    /// Adds slangc, and returns whether it could. Only the current validator accepts its output.
+    pub fn add_slang(&mut self) -> bool {
+        let added = conda::available().then(|| slang::install().map(|dir| self.add(&dir)));
+        if let Some(Err(error)) = &added {
+            eprintln!("warning: going on without slangc: {error:#}");
+        }
+        matches!(added, Some(Ok(())))
+    }
+
+    /// Adds the programs, libraries and Vulkan layers under `prefix`, after those already there.
+    pub fn add(&mut self, prefix: &Path) {
+        self.prefixes.push(prefix.to_owned());
+    }
+
+    /// The environment variables that select this stack.
+    pub fn variables(&self) -> Result<Vec<(&'static str, OsString)>> {
+        let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
+        let search_paths: [(_, &[&str]); 3] = [
+            ("PATH", &["bin"]),
+            // Layer manifests name their library without a path.
+            (LIBRARY_PATH, &["lib", &multiarch]),
+            ("VK_ADD_LAYER_PATH", &["share/vulkan/explicit_layer.d"]),
+        ];
+        let mut variables = Vec::new();
+        for (name, folders) in search_paths {
+            let ours = (self.prefixes.iter())
+                .flat_map(|prefix| folders.iter().map(|folder| prefix.join(folder)))
+                .filter(|folder| folder.is_dir());
+            let inherited = env::var_os(name).filter(|paths| !paths.is_empty());
+            let paths = ours.chain(inherited.iter().flat_map(env::split_paths));
+            variables.push((name, env::join_paths(paths)?));
+        }
+        if let Some(manifest) = &self.driver_manifest {
+            variables.push(("VK_DRIVER_FILES", manifest.into()));
+        }
+        Ok(variables)
+    }
+
+    /// A command that runs `program` with this stack.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
+        let mut command = Command::new(program);
+        command.envs(self.variables()?);
+        Ok(command)
+    }
+}
+
+/// The prefix of the pinned conda-forge packages. `share/vulkan/registry` in it holds `vk.xml`.
+pub fn current_stack() -> Result<PathBuf> {
+    conda::install("vulkan", CURRENT_STACK, Dependencies::With)
+}
+
+fn announce(packages: &[&str], origin: &str, dir: &Path) {
+    eprintln!(
+        "installing {} from {origin} into {}",
+        packages.join(", "),
+        dir.display()
+    );
+}
