@@ -1,11 +1,92 @@
 //! `spv-instrument decode`: turns a dumped results buffer into findings.
 
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-/// Print the findings in a results buffer
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::{Context, Result, ensure};
+use spv_instrument_report::{Decoded, Line, Manifest, ModuleId, Severity, Summary, decode};
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use crate::files;
+use crate::flags::OutputFlags;
+use crate::sink::Stream;
+use crate::wording::count;
+
+const MAX_RESULTS_BYTES: usize = 512 << 20;
+const MAX_MANIFEST_BYTES: usize = 256 << 20;
+
+/// Print the findings in a results buffer that any host dumped
+#[derive(clap::Args)]
+pub struct Args {
+    /// The buffer's bytes, or `-` for standard input
+    results: PathBuf,
+    /// The manifest of each module that ran
+    #[arg(value_name = "MANIFEST", required = true)]
+    manifests: Vec<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let manifests = args.manifests.iter().map(|path| load_manifest(path));
+    let manifests: HashMap<ModuleId, Manifest> = manifests.collect::<Result<_>>()?;
+    let decoded = files::load(&args.results, MAX_RESULTS_BYTES, |bytes| {
+        let words: Vec<u32> = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(u32::from_le_bytes)
+            .collect();
+        Ok(decode(&words, |module| manifests.get(&module.id))?)
+    })?;
+    let Decoded {
+        findings,
+        notices,
+        unknown_modules,
+        ..
+    } = decoded;
+
+    let errors = findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error)
+        .count();
+    let summary = Summary::new(format!(
+        "{}, {}",
+        count(findings.len(), "finding"),
+        count(errors, "error")
+    ))
+    .with("findings", findings.len())
+    .with("errors", errors);
+    let mut sink = args.output.open(Stream::Stdout)?;
+    for line in findings
+        .into_iter()
+        .map(Line::from)
+        .chain(notices.into_iter().map(Line::from))
+    {
+        sink.write(&line)?;
+    }
+    let unknown: Vec<String> = unknown_modules
+        .iter()
+        .map(|id| format!("{:08x}", id.0))
+        .collect();
+    ensure!(
+        unknown.is_empty(),
+        "{}: no manifest given matches {} that ran; give those whose hash ends in {}",
+        files::input_name(&args.results),
+        count(unknown.len(), "module"),
+        unknown.join(", ")
+    );
+    sink.write(&summary.into())?;
+    Ok(ExitCode::from(u8::from(errors > 0)))
+}
+
+fn load_manifest(path: &Path) -> Result<(ModuleId, Manifest)> {
+    files::load(path, MAX_MANIFEST_BYTES, |bytes| {
+        let text = String::from_utf8(bytes)
+            .ok()
+            .context("not a manifest: it is not UTF-8 text")?;
+        let manifest = Manifest::from_json(&text)?;
+        Ok((manifest.hash.id(), manifest))
+    })
 }

@@ -5,22 +5,34 @@
 mod decode;
 mod devices;
 mod exec;
+mod files;
+mod flags;
 mod info;
 mod init;
 mod run;
+mod sink;
+mod wording;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use anstream::stderr;
+use clap::builder::styling::AnsiColor;
 use clap::{Parser, Subcommand};
+use spv_instrument_report::printable;
 
 /// A sanitizer and debugger for Vulkan shaders
+///
+/// Given IN and OUT, it rewrites SPIR-V so that a shader reports its own errors.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(
+    after_help = "Exit status: 0 clean, 1 an error finding or a failed expectation, \
+                        2 bad usage, bad input or no usable device."
+)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -37,16 +49,31 @@ enum Command {
 const STATUS_REFUSED: u8 = 2;
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Run(args) => run::run(args),
-        Command::Exec(args) => exec::run(args),
-        Command::Decode(args) => decode::run(args),
-        Command::Info(args) => info::run(args),
-        Command::Init(args) => init::run(args),
-        Command::Devices(args) => devices::run(args),
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        Some(Command::Run(args)) => run::run(args),
+        Some(Command::Exec(args)) => exec::run(args),
+        Some(Command::Decode(args)) => decode::run(args),
+        Some(Command::Info(args)) => info::run(args),
+        Some(Command::Init(args)) => init::run(args),
+        Some(Command::Devices(args)) => devices::run(args),
+        None => Ok(STATUS_REFUSED.into()),
     };
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(stderr(), "error: {error:#}");
-        ExitCode::from(STATUS_REFUSED)
+        print_error(&error);
+        STATUS_REFUSED.into()
     })
+}
+
+/// Prints an error with its causes. They may quote a file, so control characters are escaped.
+fn print_error(error: &anyhow::Error) {
+    let red = AnsiColor::BrightRed.on_default().bold();
+    let message = format!("{error:#}");
+    let message = message
+        .lines()
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join("\n");
+    // There is nowhere left to report a closed standard error.
+    let _ = writeln!(anstream::stderr(), "{red}error{red:#}: {message}");
 }

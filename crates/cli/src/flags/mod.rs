@@ -1,0 +1,5 @@
+//! The groups of flags that several commands share.
+
+mod output;
+
+pub use output::{Format, OutputFlags};
