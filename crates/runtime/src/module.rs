@@ -1,0 +1,41 @@
+//! An instrumented entry point, ready to be used by many commands.
+
+use std::sync::Arc;
+
+use spv_instrument_report::{Check, EntryPoint, Manifest, ModuleId, Slot, Stage};
+
+/// One instrumented entry point of a module.
+#[derive(Debug)]
+pub struct Module {
+    manifest: Arc<Manifest>,
+    entry: EntryPoint,
+    pub(crate) prints: bool,
+    pub(crate) follows_addresses: bool,
+}
+
+impl Module {
+    /// Gives `None` where the entry point was left unchanged, and so needs nothing from the host.
+    pub fn new(manifest: &Arc<Manifest>, entry: &str, stage: Stage) -> Option<Arc<Self>> {
+        Some(Arc::new(Self {
+            entry: manifest.entry_point(entry, stage)?.clone(),
+            prints: manifest.uses(Check::Printf),
+            follows_addresses: manifest.uses(Check::DeviceAddress),
+            manifest: Arc::clone(manifest),
+        }))
+    }
+
+    /// The module's manifest.
+    pub const fn manifest(&self) -> &Arc<Manifest> {
+        &self.manifest
+    }
+
+    /// The entry point.
+    pub const fn entry(&self) -> &EntryPoint {
+        &self.entry
+    }
+
+    /// What a draw block's row says of this module.
+    pub(crate) fn row(&self) -> (ModuleId, Slot) {
+        (self.manifest.hash.id(), self.entry.slot)
+    }
+}
