@@ -151,7 +151,8 @@ impl Project {
             debug_info: Some(spv::DebugInfo {
                 source_code: source,
                 file_name: name,
-                language: spv::SourceLanguage::WGSL,
+                // Debian 12's spirv-val does not know WGSL.
+                language: spv::SourceLanguage::Unknown,
             }),
             emit_int_div_checks: false,
             ..spv::Options::default()

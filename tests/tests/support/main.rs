@@ -21,8 +21,8 @@ fn each_glsl_build_has_its_own_shape() {
             .glsl_as(build, "k.comp", &kernel())
             .validate()
             .disassemble();
-        let lines = matches!(build, Build::Lines | Build::Optimised);
-        assert_eq!(text.contains(" OpLine "), lines, "{build:?}");
+        let has_lines = text.contains(" OpLine ") || text.contains(" DebugLine ");
+        assert_eq!(has_lines, build != Build::Plain, "{build:?}");
         assert_eq!(
             text.contains(".DebugInfo."),
             build == Build::DebugInfo,

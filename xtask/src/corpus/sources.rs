@@ -98,7 +98,10 @@ fn embedded_modules(words: &[u32]) -> impl Iterator<Item = &[u32]> {
 }
 
 fn glslang(entry: &str, stack: &Stack) -> Result<PathBuf> {
-    cache::entry(entry, &version(stack, "glslangValidator")?, |dir| {
+    // The targets differ so that the corpus has old and new SPIR-V alike.
+    let builds = [("", "vulkan1.0"), ("-g", "vulkan1.1"), ("-gV", "vulkan1.2")];
+    let recipe = format!("{} {builds:?}", version(stack, "glslangValidator")?);
+    cache::entry(entry, &recipe, |dir| {
         let tests = debian::source("glslang")?.join("Test");
         let files = workspace::find_files(&tests, |name| name.starts_with("spv."))?;
         files
@@ -106,10 +109,10 @@ fn glslang(entry: &str, stack: &Stack) -> Result<PathBuf> {
             .filter(|file| file.parent() == Some(&tests))
             .try_for_each(|file| {
                 let name = file.strip_prefix(&tests)?;
-                for debug in ["", "-g", "-gV"] {
+                for (debug, target) in builds {
                     let output = dir.join(format!("{}{debug}.spv", name.display()));
-                    // Ray tracing and mesh shaders need the later target.
-                    for target in ["vulkan1.0", "vulkan1.3"] {
+                    // Ray tracing and mesh shaders need a later target.
+                    for target in [target, "vulkan1.3"] {
                         let mut glslang = stack.command("glslangValidator")?;
                         glslang.current_dir(&tests).args([
                             "-V",
