@@ -12,9 +12,6 @@
 //! assert!(outcome.expect_status(0).findings().is_empty());
 //! ```
 
-// A panic is how this crate fails a test.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
-
 mod compile;
 mod device;
 mod outcome;
