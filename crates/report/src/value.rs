@@ -22,9 +22,7 @@ pub enum ValueType {
     U64,
     /// A signed integer, low word first.
     I64,
-    /// A half float in the low bits.
-    F16,
-    /// A float.
+    /// A float, or a narrower one converted to it.
     F32,
     /// A double, low word first.
     F64,
@@ -55,7 +53,6 @@ impl ValueType {
             Self::I32 => (bits as i32).into(),
             Self::U64 => bits.to_string().into(),
             Self::I64 => (bits as i64).to_string().into(),
-            Self::F16 => float(half::f16::from_bits(bits as u16).to_f32().to_string()),
             Self::F32 => float(f32::from_bits(bits as u32).to_string()),
             Self::F64 => float(f64::from_bits(bits).to_string()),
             Self::Address => format!("{bits:#x}").into(),

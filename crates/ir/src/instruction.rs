@@ -1,0 +1,186 @@
+//! Ids, instruction handles, and the view of one instruction.
+
+use std::{borrow::Cow, fmt, ops::Range};
+
+use spirv::Op;
+
+use crate::{
+    Module,
+    grammar::{self, Content},
+};
+
+/// A SPIR-V result id. No instruction defines id 0, which stands in for a missing operand.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(pub u32);
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "%{}", self.0)
+    }
+}
+
+impl fmt::Debug for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// An instruction of one module, wherever edits move it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Inst(pub(crate) u32);
+
+impl Inst {
+    /// Its place in the input, from 0. Added instructions count on from the input's last.
+    pub const fn number(self) -> u32 {
+        self.0
+    }
+
+    pub(crate) const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The contents of an instruction. Operands are counted from after the result type and id.
+#[derive(Clone, Copy)]
+pub struct Instruction<'m> {
+    pub(crate) module: &'m Module,
+    pub(crate) inst: Inst,
+    pub(crate) op: Op,
+    pub(crate) head_words: u8,
+    pub(crate) start: u32,
+}
+
+impl<'m> Instruction<'m> {
+    /// Its handle.
+    pub const fn inst(self) -> Inst {
+        self.inst
+    }
+
+    /// Its operation, which is `Nop` where the grammar does not know [`opcode`](Self::opcode).
+    pub const fn op(self) -> Op {
+        self.op
+    }
+
+    /// Its opcode as a number.
+    pub fn opcode(self) -> u16 {
+        self.module.words[self.start as usize] as u16
+    }
+
+    /// Its opcode's name, such as `OpLoad`.
+    pub fn name(self) -> Cow<'static, str> {
+        grammar::opcode_name(self.opcode())
+    }
+
+    /// All its words.
+    pub fn words(self) -> &'m [u32] {
+        let words = &self.module.words[self.start as usize..];
+        &words[..(words[0] >> 16) as usize]
+    }
+
+    /// The id that it defines.
+    pub fn result(self) -> Option<Id> {
+        (self.head_words > 1).then(|| Id(self.words()[usize::from(self.head_words) - 1]))
+    }
+
+    /// The type of its result.
+    pub fn result_type(self) -> Option<Id> {
+        (self.head_words > 2).then(|| Id(self.words()[1]))
+    }
+
+    /// The words of its operands.
+    pub fn operands(self) -> &'m [u32] {
+        &self.words()[usize::from(self.head_words)..]
+    }
+
+    /// The operand words from `index` on.
+    pub fn operands_from(self, index: usize) -> &'m [u32] {
+        self.operands().get(index..).unwrap_or_default()
+    }
+
+    /// Operand word `index`, or 0 if there is none.
+    pub fn literal(self, index: usize) -> u32 {
+        self.operands().get(index).copied().unwrap_or(0)
+    }
+
+    /// Operand word `index` as an id.
+    pub fn id(self, index: usize) -> Id {
+        Id(self.literal(index))
+    }
+
+    /// The operand words from `index` on, as ids.
+    pub fn ids_from(self, index: usize) -> impl ExactSizeIterator<Item = Id> + Clone + use<'m> {
+        self.operands_from(index).iter().map(|&word| Id(word))
+    }
+
+    /// The string that starts at operand word `index`.
+    pub fn string(self, index: usize) -> String {
+        String::from_utf8_lossy(&self.string_bytes(index)).into_owned()
+    }
+
+    pub(crate) fn string_bytes(self, index: usize) -> Vec<u8> {
+        let bytes = self
+            .operands_from(index)
+            .iter()
+            .flat_map(|word| word.to_le_bytes());
+        bytes.take_while(|&byte| byte != 0).collect()
+    }
+
+    /// The indices of the operand words that are ids.
+    pub fn id_operands(self) -> impl Iterator<Item = usize> + use<> {
+        let ids = self
+            .classify()
+            .into_iter()
+            .filter(|(content, _)| *content == Content::Id);
+        ids.map(|(_, words)| words.start)
+    }
+
+    /// The instruction set and number, if this is an extended instruction. Its own operands start
+    /// at index 2.
+    pub fn extended(self) -> Option<(Id, u32)> {
+        matches!(self.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+            .then(|| (self.id(0), self.literal(1)))
+    }
+
+    fn classify(self) -> Vec<(Content, Range<usize>)> {
+        let selector = (self.op == Op::Switch)
+            .then(|| self.module.scalar_of(self.id(0)))
+            .flatten();
+        let case_words = if selector.is_some_and(|scalar| scalar.width() > 32) {
+            2
+        } else {
+            1
+        };
+        grammar::classify(self.opcode(), self.operands(), case_words)
+    }
+}
+
+/// One line of assembly, with ids and enumerants as numbers.
+impl fmt::Debug for Instruction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(result) = self.result() {
+            write!(f, "{result} = ")?;
+        }
+        f.write_str(&self.name())?;
+        if let Some(ty) = self.result_type() {
+            write!(f, " {ty}")?;
+        }
+        self.classify()
+            .into_iter()
+            .try_for_each(|(content, words)| match content {
+                Content::Id => write!(f, " {}", self.id(words.start)),
+                Content::String => write!(f, " {:?}", self.string(words.start)),
+                Content::Literal => self.operands()[words]
+                    .iter()
+                    .try_for_each(|word| write!(f, " {word}")),
+            })
+    }
+}
+
+/// `text` as a literal string operand.
+pub fn string_words(text: &str) -> Vec<u32> {
+    let mut words = vec![0; text.len() / 4 + 1];
+    for (index, byte) in text.bytes().enumerate() {
+        words[index / 4] |= u32::from(byte) << (8 * (index % 4));
+    }
+    words
+}

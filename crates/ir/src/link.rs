@@ -1,0 +1,187 @@
+//! Copies functions from a library into a module, with only what they use.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spirv::{Decoration, Op, Scope, StorageClass};
+
+use crate::{Error, Function, Id, Instruction, Module, Section, Type};
+
+/// Links parts of one library into one module, each at most once.
+///
+/// The library's ids are renumbered and the module's never are. Types and constants are shared.
+/// The library's capabilities, such as Linkage, stay behind, so its code must need only Shader.
+///
+/// ```
+/// # use spv_instrument_ir::{Error, Inst, Linker, Module, spirv::Op};
+/// # fn call(library: &Module, module: &mut Module, inst: Inst) -> Result<(), Error> {
+/// let mut linker = Linker::new(library, 7);
+/// let (helper, void) = (linker.link(module, "helper")?, module.void_type());
+/// module.before(inst).value(Op::FunctionCall, void, &[helper]);
+/// # Ok(()) }
+/// ```
+pub struct Linker<'l> {
+    library: &'l Module,
+    set: u32,
+    names: FxHashMap<String, Id>,
+    linked: FxHashMap<Id, Id>,
+    /// Functions that have an id in the module but no body yet.
+    pending: Vec<(Function, Id)>,
+}
+
+impl<'l> Linker<'l> {
+    /// What the names of linked functions and variables start with.
+    pub const PREFIX: &'static str = "spv_instrument.";
+
+    /// A linker that moves the library's descriptors to `set`.
+    pub fn new(library: &'l Module, set: u32) -> Self {
+        Self {
+            library,
+            set,
+            names: FxHashMap::default(),
+            linked: FxHashMap::default(),
+            pending: Vec::new(),
+        }
+    }
+
+    /// The id in `module` of the library's function or global variable with this `OpName`.
+    pub fn link(&mut self, module: &mut Module, name: &str) -> Result<Id, Error> {
+        if self.names.is_empty() {
+            let names = self
+                .library
+                .section(Section::Names)
+                .filter(|name| is_linkable(self.library, name.id(0)));
+            self.names = names.map(|name| (name.string(1), name.id(0))).collect();
+        }
+        let id = *self
+            .names
+            .get(name)
+            .ok_or_else(|| Error::NotFound(format!("helper named {name}")))?;
+        let linked = self.import(module, id);
+        while let Some((function, id)) = self.pending.pop() {
+            self.copy_function(module, function, id);
+        }
+        Ok(linked)
+    }
+
+    fn import(&mut self, module: &mut Module, id: Id) -> Id {
+        if let Some(&linked) = self.linked.get(&id) {
+            return linked;
+        }
+        let library = self.library;
+        let linked = match (library.def(id), library.function(id)) {
+            (_, Some(function)) => {
+                let linked = module.fresh_id();
+                self.pending.push((function, linked));
+                linked
+            }
+            (Some(def), None) if library.function_of(def.inst()).is_none() => {
+                self.import_global(module, def)
+            }
+            _ => module.fresh_id(),
+        };
+        self.linked.insert(id, linked);
+        if let Some(name) = library.name(id).filter(|_| is_linkable(library, id)) {
+            module.set_name(linked, &format!("{}{name}", Self::PREFIX));
+        }
+        linked
+    }
+
+    fn import_global(&mut self, module: &mut Module, def: Instruction<'_>) -> Id {
+        if def.op() == Op::ExtInstImport {
+            return module.require_import(&def.string(0));
+        }
+        let id = def.result().unwrap_or_default();
+        let ty = def.result_type().map(|ty| self.import(module, ty));
+        let operands = self.operands(module, def);
+        let linked = match (def.op(), self.library.variable_type(id)) {
+            (_, Some((class, pointee))) => {
+                let pointee = self.import(module, pointee);
+                module.add_variable(
+                    class,
+                    pointee,
+                    operands.get(1).map(|&initializer| Id(initializer)),
+                )
+            }
+            (Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray, _) => {
+                module.add_global(def.op(), ty, &operands)
+            }
+            (op, _) => return module.intern(op, ty, &operands),
+        };
+        self.copy_decorations(module, id, linked);
+        linked
+    }
+
+    fn copy_decorations(&self, module: &mut Module, from: Id, to: Id) {
+        let members = match self.library.ty(from) {
+            Type::Struct { members } => members.len() as u32,
+            _ => 0,
+        };
+        let targets = (0..members).map(Some).chain([None]);
+        for decoration in targets.flat_map(|member| self.library.decorations_of((from, member))) {
+            if decoration.op() == Op::Decorate
+                && decoration.literal(1) == Decoration::DescriptorSet as u32
+            {
+                module.decorate(to, Decoration::DescriptorSet, &[self.set]);
+            } else {
+                let words = [&[to.0], decoration.operands_from(1)].concat();
+                module.append(Section::Decorations, decoration.op(), &words);
+            }
+        }
+    }
+
+    fn copy_function(&mut self, module: &mut Module, function: Function, id: Id) {
+        let library = self.library;
+        let mut definition = self.words(module, library.definition(function));
+        definition[1] = id.0;
+        let copy = module.begin_function(&definition);
+        let end = module.functions[copy.index()].end;
+        let mut label = end;
+        for instruction in library
+            .body(function)
+            .filter(|inst| !library.is_debug(inst.inst()))
+        {
+            let words = self.words(module, instruction);
+            let inst = module.insert(end, instruction.op(), &[&words]);
+            if instruction.op() == Op::Label {
+                label = inst;
+            } else if library.nodes[instruction.inst().index()].block.is_some() {
+                module.register_block(label, inst, copy);
+            }
+        }
+    }
+
+    fn words(&mut self, module: &mut Module, instruction: Instruction<'_>) -> SmallVec<[u32; 8]> {
+        let head = [instruction.result_type(), instruction.result()]
+            .into_iter()
+            .flatten();
+        let mut words: SmallVec<_> = head.map(|id| self.import(module, id).0).collect();
+        words.extend(self.operands(module, instruction));
+        words
+    }
+
+    fn operands(
+        &mut self,
+        module: &mut Module,
+        instruction: Instruction<'_>,
+    ) -> SmallVec<[u32; 8]> {
+        let mut operands = SmallVec::from_slice(instruction.operands());
+        for index in instruction.id_operands() {
+            operands[index] = self.import(module, instruction.id(index)).0;
+        }
+        // Under the Vulkan memory model Device scope needs a feature, and QueueFamily does not.
+        if is_device_atomic(self.library, instruction) && module.has_vulkan_memory_model() {
+            operands[1] = module.uint(Scope::QueueFamily as u32).0;
+        }
+        operands
+    }
+}
+
+fn is_linkable(library: &Module, id: Id) -> bool {
+    let is_global = |(class, _)| class != StorageClass::Function;
+    library.function(id).is_some() || library.variable_type(id).is_some_and(is_global)
+}
+
+fn is_device_atomic(library: &Module, instruction: Instruction<'_>) -> bool {
+    (Op::AtomicLoad as u16..=Op::AtomicXor as u16).contains(&instruction.opcode())
+        && library.constant(instruction.id(1)) == Some(Scope::Device as u64)
+}
