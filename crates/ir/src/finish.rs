@@ -89,10 +89,9 @@ impl Module {
                         .extended()
                         .is_some_and(|(_, op)| op == DEFINITION)
             };
-            if let Some((definition, first)) = self
-                .input_body(function)
-                .find(is_definition)
-                .zip(self.blocks(function).next())
+            let first = self.blocks(function).next();
+            if let Some((definition, first)) =
+                self.input_body(function).find(is_definition).zip(first)
                 && self.block_of(definition) != Some(first)
             {
                 self.at_end(first).take(definition);
