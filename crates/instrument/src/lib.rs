@@ -1,1 +1,59 @@
-//! Rewrites SPIR-V so that a shader reports its own errors.
+//! Rewrites SPIR-V so that a shader reports its own errors without halting the GPU.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use spv_instrument_core::{Options, instrument, words};
+//!
+//! let instrumented = instrument(&words(&std::fs::read("in.spv")?)?, &Options::default())?;
+//! println!("{} sites in set {}", instrumented.manifest.sites.len(), instrumented.manifest.set);
+//! # Ok(()) }
+//! ```
+#![forbid(unsafe_code)]
+
+mod checks;
+mod error;
+mod options;
+mod shared;
+
+pub use error::Error;
+pub use options::Options;
+pub use shared::mark::is_instrumented;
+use shared::{Context, Program, mark};
+pub use spv_instrument_ir::MAX_MODULE_BYTES;
+use spv_instrument_ir::Module;
+use spv_instrument_report::{Manifest, ModuleHash};
+
+/// A module with its checks in place.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Instrumented {
+    /// The module, in the input's byte order. With nothing to check it is the input itself.
+    pub words: Vec<u32>,
+    /// What was added, and what a host needs to run it and decode its results.
+    pub manifest: Manifest,
+}
+
+/// A SPIR-V file's bytes as words.
+pub fn words(bytes: &[u8]) -> Result<Vec<u32>, Error> {
+    Ok(spv_instrument_ir::words(bytes)?)
+}
+
+/// Adds the checks that `options` ask for. The result depends on the two arguments alone.
+pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented, Error> {
+    let input = Module::parse(words)?;
+    if is_instrumented(words) {
+        return Err(Error::AlreadyInstrumented);
+    }
+    let program = Program::new(&input, options)?;
+    let mut context = Context::new(&program)?;
+    checks::run(&mut context)?;
+    let (mut module, mut manifest) = context.finish()?;
+    let words = if manifest.entry_points.is_empty() {
+        words.to_vec()
+    } else {
+        mark::apply(&mut module);
+        module.finish()?
+    };
+    manifest.hash = ModuleHash::of(&words);
+    Ok(Instrumented { words, manifest })
+}

@@ -1,0 +1,5 @@
+//! Checks.
+
+use crate::shared::Context;
+
+pub(super) fn run(_: &mut Context<'_>) {}

@@ -1,0 +1,21 @@
+//! The checks, in the order in which they see an instruction.
+
+mod debug;
+mod device_address;
+mod image_bounds;
+mod memory;
+mod sanitizers;
+mod vertex_fetch;
+
+use crate::{Error, shared::Context};
+
+pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
+    vertex_fetch::run(context);
+    debug::run(context)?;
+    // A check may rely on what came before it: a size is asked of a descriptor whose index is safe.
+    memory::run(context);
+    device_address::run(context);
+    image_bounds::run(context);
+    sanitizers::run(context);
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! `vertex-fetch`: an attribute fetched past its bound vertex buffer.
+//!
+//! The fetch is fixed-function, so it cannot be made harmless. The helper compares the vertex and
+//! instance with the limits in the draw block, and picks the site of the input that failed.
+
+use spv_instrument_ir::{
+    Inst, StageVariable,
+    spirv::{BuiltIn, Capability, Op, StorageClass},
+};
+use spv_instrument_report::{Check, Message, Severity, Stage, Value, ValueType, layout::fetch};
+
+use crate::shared::{Context, Entry};
+
+/// The helper tells inputs apart by a mask of this many locations, which no device exceeds.
+const LOCATIONS: u32 = 64;
+
+pub(super) fn run(context: &mut Context<'_>) {
+    if context.is_on(Check::VertexFetch) {
+        let entries = context
+            .program
+            .entries()
+            .filter(|entry| entry.stage == Stage::Vertex);
+        entries.for_each(|entry| check_entry(context, entry));
+    }
+}
+
+fn check_entry(context: &mut Context<'_>, entry: &Entry) {
+    let mut inputs = inputs(context, entry);
+    let mut locations: Vec<_> = inputs
+        .iter()
+        .flat_map(|input| input.locations.clone().take(256))
+        .collect();
+    locations.sort_unstable();
+    locations.dedup();
+    inputs.dedup_by_key(|input| input.locations.start.min(LOCATIONS - 1));
+    if inputs.is_empty() {
+        return;
+    }
+    context.listing(entry).vertex_inputs = locations;
+
+    let first_site = context.manifest.sites.len() as u32;
+    let mut mask = 0u64;
+    for input in &inputs {
+        mask |= 1 << input.locations.start.min(LOCATIONS - 1);
+        let inst = first_use(context, entry, input);
+        for text in [
+            "vertex {index} was fetched from a buffer of {limit} {limit:vertex:vertices}",
+            "instance element {index} was fetched from a buffer of {limit} {limit:element:elements}",
+        ] {
+            context.site(Check::VertexFetch, inst, message(text, input));
+        }
+    }
+
+    let mut at = context.prologue(entry);
+    let first_instance = if at.options.draw_parameters {
+        at.module.require_capability(Capability::DrawParameters);
+        if at.module.version() < (1, 3) {
+            at.module
+                .require_extension("SPV_KHR_shader_draw_parameters");
+        }
+        at.require_feature("shaderDrawParameters");
+        at.built_in(entry, BuiltIn::BaseInstance)
+            .first()
+            .copied()
+            .unwrap_or_default()
+    } else {
+        at.call_helper("recorded_first_instance", &[])
+    };
+    let [first_site, low, high] =
+        [first_site, mask as u32, (mask >> 32) as u32].map(|word| at.uint(word));
+    at.call_helper(
+        "check_vertex_fetch",
+        &[first_site, low, high, first_instance],
+    );
+}
+
+/// The entry point's attributes, by location.
+fn inputs(context: &Context<'_>, entry: &Entry) -> Vec<StageVariable> {
+    let input = context.input;
+    let value = input.specialize(
+        context
+            .options
+            .specialization
+            .as_deref()
+            .unwrap_or_default(),
+    );
+    let is_input = |&&variable: &&_| {
+        matches!(
+            input.variable_type(variable),
+            Some((StorageClass::Input, _))
+        )
+    };
+    let variables = entry.point.interface.iter().filter(is_input);
+    let mut inputs: Vec<_> = variables
+        .filter_map(|&variable| input.stage_variable(variable, &value))
+        .collect();
+    inputs.sort_by_key(|input| input.locations.start);
+    inputs
+}
+
+/// Where the shader reads `input`, or its function's start if it never does.
+fn first_use(context: &Context<'_>, entry: &Entry, input: &StageVariable) -> Inst {
+    let read = context
+        .program
+        .instructions_of(&entry.functions)
+        .find(|inst| {
+            matches!(
+                inst.op(),
+                Op::Load | Op::AccessChain | Op::InBoundsAccessChain
+            ) && inst.id(0) == input.variable
+        });
+    read.unwrap_or(context.input.definition(entry.point.function))
+        .inst()
+}
+
+fn message(text: &'static str, input: &StageVariable) -> Message {
+    let name = input
+        .name
+        .as_deref()
+        .map(|name| format!("`{}` at ", Message::literal(name)))
+        .unwrap_or_default();
+    let mut message = Message::new(Severity::Error, text);
+    message.notes = vec![
+        format!("{name}location {{location}} is {{format}} at offset {{offset}}").into(),
+        "binding {binding} has stride {stride} and a bound size of {size} {size:byte:bytes}".into(),
+    ];
+    message.vuid = Some("VUID-{command}-None-02721".into());
+    // The decoder puts the binding's entry after the record's first word.
+    let entry = [
+        ("limit", ValueType::U32, fetch::LIMIT),
+        ("binding", ValueType::U32, fetch::BINDING),
+        ("location", ValueType::U32, fetch::LOCATION),
+        ("format", ValueType::Format, fetch::FORMAT),
+        ("offset", ValueType::U32, fetch::OFFSET),
+        ("stride", ValueType::U32, fetch::STRIDE),
+        ("size", ValueType::Size, fetch::SIZE),
+    ];
+    message
+        .values
+        .push(Value::recorded("index", ValueType::U32, 0));
+    message
+        .values
+        .extend(entry.map(|(name, ty, word)| Value::recorded(name, ty, 1 + word as u32)));
+    message
+}

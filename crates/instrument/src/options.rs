@@ -1,0 +1,52 @@
+//! What to check, and what the device allows.
+
+use spv_instrument_report::{Checks, Slot, Stage};
+
+/// What to check, and what the device allows. Start from `Options::default()`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Options {
+    /// The checks to add.
+    pub checks: Checks,
+    /// The reserved descriptor set. The default is the highest free one at or below 7, else the
+    /// first free one above.
+    pub set: Option<u32>,
+    /// The module's row in the draw block. The default is its stage's.
+    pub slot: Option<Slot>,
+    /// Checks only the code that entry points of this name reach.
+    pub entry: Option<String>,
+    /// Checks only the code that entry points of this stage reach.
+    pub stage: Option<Stage>,
+    /// Records each failure where it happens, and not just the first at the invocation's exit.
+    pub eager: bool,
+    /// The checks whose faults robustness makes legal. They warn, and leave the access as it is.
+    pub legal: Checks,
+    /// Whether `nullDescriptor` is enabled, so that a descriptor of size 0 may be accessed.
+    pub null_descriptors: bool,
+    /// Whether shaders may read `BaseInstance`. Without it `firstInstance` comes from the draw
+    /// block, which cannot serve an indirect draw with a divisor other than 1.
+    pub draw_parameters: bool,
+    /// The device's `maxComputeSharedMemorySize`.
+    pub shared_memory_limit: u32,
+    /// The pipeline's specialization ids with their bits. The result then fits no other values.
+    pub specialization: Option<Vec<(u32, u64)>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            checks: Checks::default(),
+            set: None,
+            slot: None,
+            entry: None,
+            stage: None,
+            eager: false,
+            legal: Checks::NONE,
+            null_descriptors: false,
+            draw_parameters: true,
+            // What every desktop driver has.
+            shared_memory_limit: 32_768,
+            specialization: None,
+        }
+    }
+}

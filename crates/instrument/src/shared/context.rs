@@ -1,0 +1,233 @@
+//! The module being edited, and the manifest that grows with it.
+
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::FxHashMap;
+use spv_instrument_ir::{
+    self as ir, Block, Function, Id, Inst, Linker, Module, spirv::StorageClass,
+};
+use spv_instrument_report::{
+    Check, Input, Instruction, Manifest, Message, Site, SiteId, Skipped, Source, SourceFile,
+};
+
+use super::{At, Program, entries::Entries, guards::Guards, recorders::Recorders};
+use crate::{Error, Options};
+
+static HELPERS: LazyLock<Result<Module, ir::Error>> =
+    LazyLock::new(|| Module::parse(&ir::words(spv_instrument_helpers::HELPERS)?));
+
+pub(crate) struct Context<'m> {
+    pub program: &'m Program<'m>,
+    /// The module as it was read. Checks match and analyse this one; its handles and ids hold in both.
+    pub input: &'m Module,
+    pub options: &'m Options,
+    pub module: Module,
+    pub manifest: Manifest,
+    pub(super) entries: Entries,
+    pub(super) guards: Guards,
+    pub(super) recorders: Recorders,
+    /// Which of the input's functions now use the reserved set or what entry points set up for it.
+    pub(super) touched: Vec<bool>,
+    linker: Linker<'static>,
+    link_error: Option<ir::Error>,
+    messages: FxHashMap<Message, u32>,
+    function_names: FxHashMap<Function, Arc<str>>,
+}
+
+impl<'m> Context<'m> {
+    pub fn new(program: &'m Program<'m>) -> Result<Self, Error> {
+        Ok(Self {
+            program,
+            input: program.input,
+            options: program.options,
+            module: program.input.clone(),
+            manifest: Manifest::new(program.set),
+            entries: Entries::default(),
+            guards: Guards::default(),
+            recorders: Recorders::default(),
+            touched: vec![false; program.input.functions().len()],
+            linker: Linker::new(HELPERS.as_ref().map_err(Clone::clone)?, program.set),
+            link_error: None,
+            messages: FxHashMap::default(),
+            function_names: FxHashMap::default(),
+        })
+    }
+
+    pub fn finish(mut self) -> Result<(Module, Manifest), Error> {
+        self.apply_guards();
+        self.flush_at_exits();
+        self.finish_entries();
+        if let Some(error) = self.link_error {
+            return Err(error.into());
+        }
+        let mut messages: Vec<_> = self.messages.into_iter().collect();
+        messages.sort_unstable_by_key(|(_, index)| *index);
+        self.manifest.messages = messages.into_iter().map(|(message, _)| message).collect();
+        if !self.manifest.entry_points.is_empty() {
+            let sources = &self.program.sources;
+            let file = |(file, text)| SourceFile::new(sources.file(file).name.clone(), text);
+            self.manifest.sources = sources.texts().into_iter().map(file).collect();
+        }
+        Ok((self.module, self.manifest))
+    }
+
+    pub fn is_on(&self, check: Check) -> bool {
+        self.options.checks.contains(check)
+    }
+
+    pub fn before(&mut self, inst: Inst) -> At<'_, 'm> {
+        let position = self.module.before(inst).position();
+        At::new(self, position)
+    }
+
+    pub fn after(&mut self, inst: Inst) -> At<'_, 'm> {
+        let position = self.module.after(inst).position();
+        At::new(self, position)
+    }
+
+    pub fn at_end(&mut self, block: Block) -> At<'_, 'm> {
+        let position = self.module.at_end(block).position();
+        At::new(self, position)
+    }
+
+    /// Counts a place that needs no check.
+    pub fn proven(&mut self, check: Check) {
+        *self.manifest.proven.entry(check).or_default() += 1;
+    }
+
+    /// Lists a place that cannot be checked.
+    pub fn skip(&mut self, check: Check, inst: Inst, reason: impl Into<String>) {
+        let mut skipped = Skipped::new(check, self.describe(inst), reason.into());
+        skipped.source = self.source(inst);
+        self.manifest.skipped.push(skipped);
+    }
+
+    /// Numbers a site at the input's `inst`, for checks whose helper writes the record itself.
+    pub fn site(&mut self, check: Check, inst: Inst, message: Message) -> SiteId {
+        let next = self.messages.len() as u32;
+        let message = *self.messages.entry(message).or_insert(next);
+        let function = self
+            .input
+            .function_of(inst)
+            .map(|function| self.function_name(function));
+        let mut site = Site::new(
+            check,
+            function.unwrap_or_default(),
+            self.describe(inst),
+            message,
+        );
+        site.source = self.source(inst);
+        self.manifest.sites.push(site);
+        SiteId(self.manifest.sites.len() as u32 - 1)
+    }
+
+    pub fn source(&self, inst: Inst) -> Option<Source> {
+        let sources = &self.program.sources;
+        let location = sources.nearest(self.input, inst)?;
+        Some(Source::new(
+            sources.file(location.file).name.clone(),
+            location.line,
+            location.column,
+        ))
+    }
+
+    pub fn function_name(&mut self, function: Function) -> Arc<str> {
+        let name = || {
+            self.program
+                .sources
+                .function_name(self.input, function)
+                .into()
+        };
+        self.function_names
+            .entry(function)
+            .or_insert_with(name)
+            .clone()
+    }
+
+    /// The number under which the host gives `input` to the helper `input`.
+    pub fn host_input(&mut self, input: Input) -> u32 {
+        let inputs = &mut self.manifest.inputs;
+        inputs
+            .iter()
+            .position(|&known| known == input)
+            .unwrap_or_else(|| {
+                inputs.push(input);
+                inputs.len() - 1
+            }) as u32
+    }
+
+    /// Lists a device feature that the added code needs.
+    pub fn require_feature(&mut self, feature: &str) {
+        if !self.manifest.requires.iter().any(|known| known == feature) {
+            self.manifest.requires.push(feature.to_owned());
+        }
+    }
+
+    /// A function or variable of shaders/, which is linked at its first use.
+    pub fn helper(&mut self, name: &str) -> Id {
+        self.linker
+            .link(&mut self.module, name)
+            .unwrap_or_else(|error| {
+                self.link_error.get_or_insert(error);
+                Id::default()
+            })
+    }
+
+    /// A new variable of each invocation's own, which starts as the constant `initial`.
+    pub fn private_variable(&mut self, name: &str, initial: Id) -> Id {
+        let variable = self.module.add_variable(
+            StorageClass::Private,
+            self.module.type_of(initial),
+            Some(initial),
+        );
+        self.module
+            .set_name(variable, &format!("{}{name}", Linker::PREFIX));
+        variable
+    }
+
+    /// A new function that returns nothing, whose body `build` writes from its parameters.
+    pub fn function(
+        &mut self,
+        name: &str,
+        parameters: &[Id],
+        build: impl FnOnce(&mut At<'_, 'm>, &[Id]),
+    ) -> Id {
+        let (function, block) = self.module.add_function(parameters);
+        let id = self.module.function_id(function);
+        self.module
+            .set_name(id, &format!("{}{name}", Linker::PREFIX));
+        let parameters: Vec<_> = self.module.parameters(function).collect();
+        build(&mut self.at_end(block), &parameters);
+        id
+    }
+
+    /// Removes the imports that start with `prefix` if nothing uses them any more, and the
+    /// extensions that only served them.
+    pub fn drop_unused_imports(&mut self, prefix: &str) {
+        let module = &mut self.module;
+        let mut unused = module.imports(prefix);
+        for (set, _) in module.instructions().filter_map(|inst| inst.extended()) {
+            unused.retain(|&import| import != set);
+        }
+        for import in unused
+            .iter()
+            .filter_map(|&import| Some(self.input.def(import)?.inst()))
+        {
+            module.remove(import);
+        }
+        // glslang 12 also declares the set as an extension, which no driver knows.
+        let stray = module.extension(prefix);
+        let needed = !module.imports("NonSemantic.").is_empty();
+        let non_semantic = module
+            .extension("SPV_KHR_non_semantic_info")
+            .filter(|_| !needed);
+        stray
+            .into_iter()
+            .chain(non_semantic)
+            .for_each(|extension| module.remove(extension));
+    }
+
+    fn describe(&self, inst: Inst) -> Instruction {
+        Instruction::new(inst.number(), self.input.get(inst).name())
+    }
+}

@@ -1,0 +1,105 @@
+//! Makes a failing instruction harmless. All checks on one instruction share one guard.
+
+use std::collections::BTreeMap;
+
+use spv_instrument_ir::{
+    Id, Inst, Type,
+    spirv::{Decoration, Op},
+};
+
+use super::{At, Context, values::is_storage_only};
+
+/// What happens to an instruction that fails. Either way its result is zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Remedy {
+    /// It still runs, since the check has made its operands safe. This adds no branch around it, so
+    /// it also serves instructions with derivatives.
+    Zero,
+    /// It is branched over.
+    Skip,
+}
+
+#[derive(Default)]
+pub(super) struct Guards(BTreeMap<Inst, (Id, Remedy)>);
+
+impl At<'_, '_> {
+    /// Applies `remedy` to `inst` unless `valid`, which is computed before it, holds.
+    pub fn guard(&mut self, inst: Inst, valid: Id, remedy: Remedy) {
+        let guard = match self.guards.0.get(&inst).copied() {
+            Some((earlier, stronger)) => (self.and(earlier, valid), remedy.max(stronger)),
+            None => (valid, remedy),
+        };
+        self.guards.0.insert(inst, guard);
+    }
+
+    /// Whether `inst` has passed the checks that guard it so far.
+    pub fn valid_so_far(&mut self, inst: Inst) -> Id {
+        let guard = self.guards.0.get(&inst).copied();
+        guard.map_or_else(|| self.module.boolean(true), |(valid, _)| valid)
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn apply_guards(&mut self) {
+        for (inst, (valid, remedy)) in std::mem::take(&mut self.guards.0) {
+            let instruction = self.module.get(inst);
+            let result = instruction.result().zip(instruction.result_type());
+            match (
+                result.filter(|&(_, ty)| self.module.ty(ty) != Type::Void),
+                remedy,
+            ) {
+                _ if self.module.is_removed(inst) => {}
+                (None, _) => self.before(inst).when(valid, |at| at.cursor().take(inst)),
+                (Some((result, ty)), _) => self.guard_value(inst, valid, remedy, result, ty),
+            }
+        }
+    }
+
+    /// The guarded value takes over the id `result`, so that its users need no change.
+    fn guard_value(&mut self, inst: Inst, valid: Id, remedy: Remedy, result: Id, ty: Id) {
+        let Some(raw) = self.module.rename_result(inst) else {
+            return;
+        };
+        let mut at = self.after(inst);
+        // Without the capability for its arithmetic, a narrow value can be chosen only once widened.
+        let widened = is_storage_only(&at.module, ty)
+            .then(|| at.widened_type(ty))
+            .flatten();
+        let chosen_type = widened.map_or(ty, |(_, wide)| wide);
+        let widen = |at: &mut At<'_, '_>| {
+            if widened.is_some() {
+                at.widen(raw)
+            } else {
+                raw
+            }
+        };
+        let zero = at.zero(chosen_type);
+        let mut chosen = if remedy == Remedy::Zero && at.module.components(ty).is_some() {
+            let value = widen(&mut at);
+            at.select(valid, value, zero)
+        } else {
+            at.when_value(valid, zero, |at| {
+                if remedy == Remedy::Skip {
+                    at.cursor().take(inst);
+                }
+                widen(at)
+            })
+        };
+        if let Some((convert, _)) = widened {
+            chosen = at.value(convert, ty, &[chosen]);
+        }
+        at.cursor()
+            .emit(Op::CopyObject, &[ty.0, result.0, chosen.0]);
+        // These describe the operation, and are illegal on a copy.
+        for decoration in OPERATION_DECORATIONS {
+            self.module.undecorate(result, decoration);
+        }
+    }
+}
+
+const OPERATION_DECORATIONS: [Decoration; 4] = [
+    Decoration::NoSignedWrap,
+    Decoration::NoUnsignedWrap,
+    Decoration::NoContraction,
+    Decoration::FPFastMathMode,
+];

@@ -1,0 +1,182 @@
+//! The input, and the part of it that is to be checked. Nothing here changes while checks run.
+
+use rustc_hash::FxHashSet;
+use spv_instrument_ir::{
+    EntryPoint, Function, Instruction, Module, OP_ABORT, Section, SourceMap,
+    spirv::{Capability, Decoration, ExecutionModel, Op},
+};
+use spv_instrument_report::{Slot, Stage};
+
+use crate::{Error, Options};
+
+pub(crate) struct Program<'m> {
+    pub input: &'m Module,
+    pub options: &'m Options,
+    pub sources: SourceMap,
+    /// Every entry point of a known stage, since those not chosen can share code with those chosen.
+    pub all_entries: Vec<Entry>,
+    /// The functions that the chosen entry points reach, in the module's order.
+    pub functions: Vec<Function>,
+    pub set: u32,
+}
+
+pub(crate) struct Entry {
+    pub point: EntryPoint,
+    pub stage: Stage,
+    pub slot: Slot,
+    /// Its function and all that it can call.
+    pub functions: Vec<Function>,
+    chosen: bool,
+}
+
+/// How an instruction other than the entry point's return ends an invocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    /// It ends, or goes on as a helper whose writes have no effect.
+    Always,
+    /// It ends if an any-hit shader terminates the ray.
+    Perhaps,
+}
+
+impl Exit {
+    pub fn of(instruction: Instruction<'_>) -> Option<Self> {
+        match instruction.op() {
+            Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation => Some(Self::Always),
+            Op::TerminateRayKHR | Op::IgnoreIntersectionKHR => Some(Self::Always),
+            Op::TerminateRayNV | Op::IgnoreIntersectionNV | Op::EmitMeshTasksEXT => {
+                Some(Self::Always)
+            }
+            Op::Nop if instruction.opcode() == OP_ABORT => Some(Self::Always),
+            Op::ReportIntersectionKHR => Some(Self::Perhaps),
+            _ => None,
+        }
+    }
+}
+
+impl<'m> Program<'m> {
+    pub fn new(input: &'m Module, options: &'m Options) -> Result<Self, Error> {
+        if input.has_capability(Capability::Kernel) {
+            return Err(Error::Kernel);
+        }
+        if let Some(slot) = options.slot.filter(|&slot| slot > Slot::MAX) {
+            return Err(Error::Slot(slot));
+        }
+        let points = input.entry_points().into_iter();
+        let all_entries: Vec<_> = points
+            .filter_map(|point| Entry::new(input, point, options))
+            .collect();
+        let chosen = all_entries.iter().filter(|entry| entry.chosen);
+        let mut functions: Vec<_> = chosen.flat_map(|entry| &entry.functions).copied().collect();
+        if functions.is_empty() && (options.entry.is_some() || options.stage.is_some()) {
+            return Err(no_entry_point(&all_entries, options));
+        }
+        functions.sort_unstable();
+        functions.dedup();
+        let set = reserved_set(input, options.set)?;
+        Ok(Self {
+            input,
+            options,
+            sources: SourceMap::new(input),
+            all_entries,
+            functions,
+            set,
+        })
+    }
+
+    /// The entry points to check.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.all_entries.iter().filter(|entry| entry.chosen)
+    }
+
+    /// The instructions to check, in the module's order.
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction<'m>> {
+        self.instructions_of(&self.functions)
+    }
+
+    pub fn instructions_of(&self, functions: &[Function]) -> impl Iterator<Item = Instruction<'m>> {
+        let input = self.input;
+        functions
+            .iter()
+            .flat_map(move |&function| input.input_body(function))
+            .map(move |inst| input.get(inst))
+    }
+}
+
+impl Entry {
+    fn new(input: &Module, point: EntryPoint, options: &Options) -> Option<Self> {
+        let stage = stage_of(point.model?)?;
+        let chosen = options
+            .entry
+            .as_ref()
+            .is_none_or(|name| *name == point.name)
+            && options.stage.is_none_or(|wanted| wanted == stage);
+        let functions = input.reachable(point.function);
+        Some(Self {
+            point,
+            stage,
+            slot: options.slot.unwrap_or(stage.slot()),
+            functions,
+            chosen,
+        })
+    }
+}
+
+fn no_entry_point(entries: &[Entry], options: &Options) -> Error {
+    let describe = |name: Option<&String>, stage: Option<Stage>| {
+        let parts = [
+            name.map(|name| format!("{name:?}")),
+            stage.map(|stage| format!("({stage})")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    };
+    let names: Vec<_> = entries
+        .iter()
+        .map(|entry| describe(Some(&entry.point.name), Some(entry.stage)))
+        .collect();
+    Error::NoEntryPoint {
+        wanted: describe(options.entry.as_ref(), options.stage),
+        available: if names.is_empty() {
+            "none".to_owned()
+        } else {
+            names.join(", ")
+        },
+    }
+}
+
+fn reserved_set(input: &Module, wanted: Option<u32>) -> Result<u32, Error> {
+    let globals = input
+        .section(Section::Globals)
+        .filter(|def| !def.op().is_type() && !def.op().is_constant());
+    let used: FxHashSet<_> = globals
+        .filter_map(|def| input.decoration_value(def.result()?, Decoration::DescriptorSet))
+        .collect();
+    let free = (0..=7)
+        .rev()
+        .chain(8..)
+        .find(|set| !used.contains(set))
+        .unwrap_or_default();
+    match wanted {
+        Some(set) if used.contains(&set) => Err(Error::SetInUse { set, free }),
+        _ => Ok(wanted.unwrap_or(free)),
+    }
+}
+
+pub(crate) fn stage_of(model: ExecutionModel) -> Option<Stage> {
+    Some(match model {
+        ExecutionModel::Vertex => Stage::Vertex,
+        ExecutionModel::TessellationControl => Stage::TessellationControl,
+        ExecutionModel::TessellationEvaluation => Stage::TessellationEvaluation,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::Fragment => Stage::Fragment,
+        ExecutionModel::GLCompute => Stage::Compute,
+        ExecutionModel::TaskNV | ExecutionModel::TaskEXT => Stage::Task,
+        ExecutionModel::MeshNV | ExecutionModel::MeshEXT => Stage::Mesh,
+        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+        ExecutionModel::IntersectionKHR => Stage::Intersection,
+        ExecutionModel::AnyHitKHR => Stage::AnyHit,
+        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+        ExecutionModel::MissKHR => Stage::Miss,
+        ExecutionModel::CallableKHR => Stage::Callable,
+        ExecutionModel::Kernel => return None,
+    })
+}

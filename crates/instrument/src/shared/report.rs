@@ -1,0 +1,198 @@
+//! What a site says, and the three ways in which a check says it.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+use spv_instrument_ir::{Id, Inst};
+use spv_instrument_report::{Check, Elements, Message, Severity, SiteId, Value, ValueType};
+
+use super::{
+    At, Remedy,
+    recorders::Recorder,
+    values::{Words, record_type},
+};
+
+type Text = Cow<'static, str>;
+
+/// A finding's wording and values. Names that come from the user go through [`Message::literal`].
+#[derive(Clone)]
+pub(crate) struct Report {
+    check: Check,
+    inst: Inst,
+    message: Message,
+    values: SmallVec<[Shown; 2]>,
+}
+
+#[derive(Clone)]
+struct Shown {
+    name: Text,
+    id: Id,
+    /// How to read the value's words, where its own type does not say.
+    ty: Option<ValueType>,
+    elements: Option<Elements>,
+}
+
+impl Report {
+    /// The most words of values in one report, since they are passed as a function's arguments.
+    pub const MAX_WORDS: usize = 250;
+
+    /// A report about the input's `inst`.
+    pub fn new(check: Check, inst: Inst, text: impl Into<Text>) -> Self {
+        Self {
+            check,
+            inst,
+            message: Message::new(check.severity(), text),
+            values: SmallVec::new(),
+        }
+    }
+
+    pub fn note(mut self, note: impl Into<Text>) -> Self {
+        self.message.notes.push(note.into());
+        self
+    }
+
+    pub fn vuid(mut self, vuid: &'static str) -> Self {
+        self.message.vuid = Some(vuid.into());
+        self
+    }
+
+    /// What this place is called when another finding refers to its site.
+    pub fn label(mut self, label: impl Into<Text>) -> Self {
+        self.message.label = Some(label.into());
+        self
+    }
+
+    /// Shows a scalar, vector or physical pointer as its own type says.
+    pub fn value(self, name: impl Into<Text>, id: Id) -> Self {
+        self.show(Shown {
+            name: name.into(),
+            id,
+            ty: None,
+            elements: None,
+        })
+    }
+
+    /// Shows a value's words as `ty`, such as a `uvec2` as an address or a `uint` as a site.
+    pub fn value_as(self, name: impl Into<Text>, id: Id, ty: ValueType) -> Self {
+        self.show(Shown {
+            name: name.into(),
+            id,
+            ty: Some(ty),
+            elements: None,
+        })
+    }
+
+    /// Shows a measured length as the number of elements that fit in it.
+    pub fn elements(self, name: &'static str, length: Id, elements: Elements) -> Self {
+        self.show(Shown {
+            name: name.into(),
+            id: length,
+            ty: None,
+            elements: Some(elements),
+        })
+    }
+
+    pub fn constant(mut self, name: &'static str, value: u32) -> Self {
+        self.message
+            .values
+            .push(Value::constant(name, ValueType::U32, value.into()));
+        self
+    }
+
+    fn show(mut self, shown: Shown) -> Self {
+        self.values.push(shown);
+        self
+    }
+}
+
+impl At<'_, '_> {
+    /// Reports whenever control gets here.
+    pub fn report(&mut self, report: Report) -> SiteId {
+        let recorder = if report.check == Check::Printf {
+            Recorder::Line
+        } else {
+            Recorder::Now
+        };
+        let (site, words) = self.lay_out(report);
+        self.record(recorder, None, site, &words);
+        site
+    }
+
+    /// Reports unless `valid` holds: at the invocation's exit, or here with `eager`.
+    pub fn require(&mut self, valid: Id, mut report: Report) -> SiteId {
+        if self.options.legal.contains(report.check) {
+            report.message.severity = Severity::Warning;
+        }
+        let recorder = match report.message.severity {
+            _ if self.options.eager => Recorder::Eager,
+            Severity::Error => Recorder::FirstError,
+            _ => Recorder::FirstOf(report.check),
+        };
+        let (site, words) = self.lay_out(report);
+        self.record(recorder, Some(valid), site, &words);
+        site
+    }
+
+    /// Like [`require`](Self::require), and makes the report's instruction harmless unless `valid`
+    /// holds. An instruction that an earlier check has already failed is not reported again.
+    pub fn protect(&mut self, valid: Id, remedy: Remedy, report: Report) {
+        let (inst, check) = (report.inst, report.check);
+        let earlier = self.valid_so_far(inst);
+        let failed_earlier = self.not(earlier);
+        let silent = self.or(valid, failed_earlier);
+        self.require(silent, report);
+        if !self.options.legal.contains(check) {
+            self.guard(inst, valid, remedy);
+        }
+    }
+
+    /// Numbers the site, and gives the words of its values that are not constant.
+    pub fn lay_out(
+        &mut self,
+        Report {
+            check,
+            inst,
+            mut message,
+            values,
+        }: Report,
+    ) -> (SiteId, Words) {
+        let mut words = Words::new();
+        let mut starts = SmallVec::<[(Id, u32); 4]>::new();
+        for Shown {
+            name,
+            id,
+            ty,
+            elements,
+        } in values
+        {
+            let Some((own, components)) = record_type(&self.module, self.module.type_of(id)) else {
+                continue;
+            };
+            let count = components * own.words();
+            let ty = ty.unwrap_or(own);
+            let is_whole = self
+                .module
+                .scalar_of(id)
+                .is_some_and(|scalar| scalar.width() >= 32);
+            let earlier = starts
+                .iter()
+                .find(|(known, _)| *known == id)
+                .map(|&(_, start)| start);
+            let mut value = match (self.module.constant(id).filter(|_| is_whole), earlier) {
+                (Some(bits), _) => Value::constant(name, ty, bits),
+                (None, Some(start)) => Value::recorded(name, ty, start),
+                (None, None) if words.len() + count as usize > Report::MAX_WORDS => continue,
+                (None, None) => {
+                    let start = words.len() as u32;
+                    starts.push((id, start));
+                    words.extend(self.words(id));
+                    Value::recorded(name, ty, start)
+                }
+            };
+            value.components = Some(count / ty.words()).filter(|&components| components > 1);
+            value.elements = elements;
+            message.values.push(value);
+        }
+        (self.site(check, inst, message), words)
+    }
+}
