@@ -9,6 +9,7 @@ mod files;
 mod flags;
 mod info;
 mod init;
+mod instrument;
 mod run;
 mod sink;
 mod wording;
@@ -33,6 +34,8 @@ use spv_instrument_report::printable;
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    instrument: Option<instrument::Args>,
 }
 
 #[derive(Subcommand)]
@@ -57,7 +60,10 @@ fn main() -> ExitCode {
         Some(Command::Info(args)) => info::run(args),
         Some(Command::Init(args)) => init::run(args),
         Some(Command::Devices(args)) => devices::run(args),
-        None => Ok(STATUS_REFUSED.into()),
+        // clap has required IN and OUT by now.
+        None => cli
+            .instrument
+            .map_or(Ok(STATUS_REFUSED.into()), instrument::run),
     };
     outcome.unwrap_or_else(|error| {
         print_error(&error);

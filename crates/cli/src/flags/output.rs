@@ -18,13 +18,17 @@ pub enum Format {
 
 /// How and where to report.
 #[derive(Clone, clap::Args)]
-#[command(about = None, next_help_heading = "Output")]
 pub struct OutputFlags {
     /// How to write the report
-    #[arg(long, default_value = "text", ignore_case = true)]
+    #[arg(
+        help_heading = "Output",
+        long,
+        default_value = "text",
+        ignore_case = true
+    )]
     pub format: Format,
     /// Write the report to this file, or to standard output for `-`
-    #[arg(long, value_name = "FILE")]
+    #[arg(help_heading = "Output", long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 }
 

@@ -1,0 +1,42 @@
+//! The flags of every command that instruments shaders.
+
+use spv_instrument_core::Options;
+use spv_instrument_report::{Check, Checks};
+
+/// What to add to shaders.
+#[derive(Clone, clap::Args)]
+pub struct CheckFlags {
+    /// The checks to add: names, `default`, `all` or `none`, separated by commas
+    #[arg(help_heading = "Checks", long, value_name = "LIST", default_value = "default", long_help = checks_help())]
+    checks: Vec<Checks>,
+    /// The checks to leave out of those
+    #[arg(help_heading = "Checks", long, value_name = "LIST")]
+    skip: Vec<Checks>,
+    /// Record every failure where it happens, not an invocation's first when it ends
+    #[arg(help_heading = "Checks", long)]
+    eager: bool,
+}
+
+impl CheckFlags {
+    /// The instrumenter's options, with those that these flags do not cover at their defaults.
+    pub fn options(&self) -> Options {
+        let union = |lists: &[Checks]| lists.iter().copied().fold(Checks::NONE, Checks::with);
+        let mut options = Options::default();
+        options.checks = union(&self.checks).without(union(&self.skip));
+        options.eager = self.eager;
+        options
+    }
+}
+
+fn checks_help() -> String {
+    let row = |&check: &Check| {
+        let mark = if Checks::default().contains(check) {
+            '*'
+        } else {
+            ' '
+        };
+        format!("\n{mark} {check:17} {}", check.summary())
+    };
+    let rows: String = Check::ALL.iter().map(row).collect();
+    format!("The checks to add: names, `default` (*), `all` or `none`, separated by commas\n{rows}")
+}

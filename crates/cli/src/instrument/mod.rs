@@ -1,0 +1,141 @@
+//! `spv-instrument IN OUT`: instruments a file, a pipe or a folder.
+
+mod folder;
+mod summary;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use spv_instrument_core::{MAX_MODULE_BYTES, Options, instrument, words};
+use spv_instrument_report::{Manifest, Slot};
+
+use crate::files::{self, input_name, is_standard_stream};
+use crate::flags::CheckFlags;
+use summary::Summary;
+
+#[derive(clap::Args)]
+// clap leaves this group empty beside a flattened one, and `Option<Args>` then never parses.
+#[group(id = "instrument", args = ["input"])]
+pub struct Args {
+    /// A SPIR-V file, a folder to search for .spv files, or `-` for standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The file or folder to write, which may be IN, or `-` for standard output
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    /// The descriptor set to reserve [default: the highest free one up to 7]
+    #[arg(long, value_name = "N")]
+    set: Option<u32>,
+    /// The module's row in the draw block, where a pipeline has several modules of one stage
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=i64::from(Slot::MAX.0)))]
+    slot: Option<u16>,
+    /// Instrument only the entry points of this name
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// Where to write the manifest [default: OUT.json]
+    #[arg(long, value_name = "FILE")]
+    manifest: Option<PathBuf>,
+    #[command(flatten)]
+    checks: CheckFlags,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut options = args.checks.options();
+    options.set = args.set;
+    options.slot = args.slot.map(Slot);
+    options.entry = args.entry;
+
+    if !is_standard_stream(&args.input) && args.input.is_dir() {
+        ensure!(
+            args.manifest.is_none(),
+            "{}: --manifest names one file, but each module of a folder gets its own",
+            args.input.display()
+        );
+        return folder::run(&args.input, &args.output, &options);
+    }
+    let job = Job::single(args.input, args.output, args.manifest)?;
+    let manifest = job.run(&options)?;
+    Summary::print_single(&job, &manifest, options.checks)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The files of one module.
+struct Job {
+    input: PathBuf,
+    output: PathBuf,
+    manifest: Option<PathBuf>,
+}
+
+impl Job {
+    /// A job whose manifest goes beside `output`.
+    fn new(input: PathBuf, output: PathBuf) -> Self {
+        let mut manifest = OsString::from(&output);
+        manifest.push(".json");
+        Self {
+            input,
+            output,
+            manifest: Some(manifest.into()),
+        }
+    }
+
+    /// The job of a command line whose IN is not a folder.
+    fn single(input: PathBuf, mut output: PathBuf, manifest: Option<PathBuf>) -> Result<Self> {
+        if is_standard_stream(&output) {
+            ensure!(
+                !io::stdout().is_terminal(),
+                "SPIR-V is binary: redirect it, or name a file as OUT"
+            );
+        } else if output.is_dir() && !is_standard_stream(&input) {
+            output.extend(input.file_name());
+        }
+        if let Some(manifest) = &manifest {
+            let is_input = !is_standard_stream(&input) && same_file(manifest, &input);
+            ensure!(
+                !is_input && !same_file(manifest, &output),
+                "{}: the manifest needs a file of its own",
+                manifest.display()
+            );
+        }
+        Ok(if manifest.is_some() || files::is_stream(&output) {
+            Self {
+                input,
+                output,
+                manifest,
+            }
+        } else {
+            Self::new(input, output)
+        })
+    }
+
+    fn run(&self, options: &Options) -> Result<Manifest> {
+        let input = files::load(&self.input, MAX_MODULE_BYTES, |bytes| Ok(words(&bytes)?))?;
+        let instrumented = instrument(&input, options).with_context(|| input_name(&self.input))?;
+        let module: &[u8] = bytemuck::cast_slice(&instrumented.words);
+
+        let mut manifest = instrumented.manifest;
+        manifest.name = ([&self.output, &self.input].into_iter())
+            .find(|path| !is_standard_stream(path))
+            .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+        // The module comes last, so that IN is replaced only once nothing else can fail.
+        match &self.manifest {
+            Some(path) => files::write_all(&[
+                (path, manifest.to_json().as_bytes()),
+                (&self.output, module),
+            ]),
+            None => files::write_all(&[(&self.output, module)]),
+        }?;
+        Ok(manifest)
+    }
+}
+
+fn same_file(a: &Path, b: &Path) -> bool {
+    let resolve = |path: &Path| {
+        path.canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
+    resolve(a) == resolve(b)
+}
