@@ -1,6 +1,6 @@
 //! `spv-instrument IN OUT` on one file.
 
-use spv_instrument_tests::Project;
+use spv_instrument_tests::{Project, Shader};
 
 use crate::{BREAK_LINE, listing, with_break, without_sites};
 
@@ -41,11 +41,11 @@ fn a_module_without_sites_is_copied() {
 }
 
 #[test]
-fn no_checks_keep_the_bytes_in_either_order() {
+fn either_byte_order_is_kept() {
     let project = Project::new();
     let little = with_break(&project, "k.comp");
-    let swapped: Vec<u32> = little.words().into_iter().map(u32::swap_bytes).collect();
-    let big = project.write_words("big.spv", &swapped);
+    let swapped = |shader: &Shader| Vec::from_iter(shader.words().into_iter().map(u32::swap_bytes));
+    let big = project.write_words("big.spv", &swapped(&little));
     for input in [&little, &big] {
         let outcome = project.cli(&[input.name(), "out.spv", "--checks", "none"]);
         outcome
@@ -53,7 +53,10 @@ fn no_checks_keep_the_bytes_in_either_order() {
             .expect_stderr(&["debug breaks were not looked for"]);
         assert_eq!(project.read("out.spv"), input.bytes());
     }
-    big.instrument(&[]).validate();
+    assert_eq!(
+        big.instrument(&[]).words(),
+        swapped(&little.instrument(&[]))
+    );
 }
 
 #[test]
