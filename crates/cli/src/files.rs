@@ -5,7 +5,6 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use indicatif::HumanBytes;
 use tempfile::TempPath;
 
 use crate::sink::unless_reader_left;
@@ -40,7 +39,7 @@ fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         let length = file.metadata()?.len();
         (Box::new(file), length)
     };
-    let too_large = || format!("larger than the limit of {}", HumanBytes(limit));
+    let too_large = || format!("larger than the limit of {} MiB", limit >> 20);
     ensure!(known_length <= limit, too_large());
     let mut bytes = Vec::with_capacity(known_length as usize);
     reader
@@ -49,6 +48,15 @@ fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         .context("cannot read")?;
     ensure!(bytes.len() as u64 <= limit, too_large());
     Ok(bytes)
+}
+
+/// Makes `folder` and those above it, where they are missing.
+pub fn create_folder(folder: &Path) -> Result<()> {
+    // Looking is cheaper than trying, which locks the parent against the other threads.
+    if folder.is_dir() {
+        return Ok(());
+    }
+    fs::create_dir_all(folder).with_context(|| format!("{}: cannot create", folder.display()))
 }
 
 /// Writes each file, or standard output for `-`. No existing file is replaced until all the new

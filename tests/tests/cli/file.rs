@@ -122,7 +122,7 @@ fn in_place_gives_the_same_module() {
 }
 
 #[test]
-fn an_existing_folder_takes_the_file_under_its_name() {
+fn a_folder_takes_the_file_under_its_name() {
     let project = Project::new();
     project.write("größe 1.spv", with_break(&project, "k.comp").bytes());
     project.write("my out/keep", "");
@@ -131,6 +131,11 @@ fn an_existing_folder_takes_the_file_under_its_name() {
         listing(&project, "my out"),
         ["größe 1.spv", "größe 1.spv.json", "keep"]
     );
+    project.cli(&["k.comp.spv", "new/"]).expect_status(0);
+    assert_eq!(listing(&project, "new"), ["k.comp.spv", "k.comp.spv.json"]);
+    project
+        .cli(&["-", "new"])
+        .expect_refusal(&["new: OUT must be a file"]);
 }
 
 #[cfg(unix)]

@@ -1,10 +1,9 @@
 //! Instruments every module under a folder, in parallel.
 
-use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use spv_instrument_core::Options;
@@ -27,7 +26,7 @@ pub fn run(input: &Path, output: &Path, options: &Options) -> Result<ExitCode> {
         "{}: there is no .spv file in this folder",
         input.display()
     );
-    create_folder(output)?;
+    files::create_folder(output)?;
 
     // indicatif draws only on a terminal.
     let style = ProgressStyle::with_template("instrumenting [{bar:30}] {pos}/{len}")?;
@@ -35,7 +34,7 @@ pub fn run(input: &Path, output: &Path, options: &Options) -> Result<ExitCode> {
     let summary = (jobs.into_par_iter())
         .map(|job| {
             let summary = job.and_then(|job| {
-                create_folder(job.output.parent().unwrap_or(output))?;
+                files::create_folder(job.output.parent().unwrap_or(output))?;
                 Ok(Summary::of(&job, &job.run(options)?))
             });
             progress.inc(1);
@@ -51,13 +50,6 @@ pub fn run(input: &Path, output: &Path, options: &Options) -> Result<ExitCode> {
     } else {
         STATUS_REFUSED
     }))
-}
-
-fn create_folder(folder: &Path) -> Result<()> {
-    if folder.is_dir() {
-        return Ok(());
-    }
-    fs::create_dir_all(folder).with_context(|| format!("{}: cannot create", folder.display()))
 }
 
 /// A job for each .spv file in name order, and an error for each place that could hide one.

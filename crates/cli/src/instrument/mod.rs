@@ -5,7 +5,7 @@ mod summary;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -88,7 +88,13 @@ impl Job {
                 !io::stdout().is_terminal(),
                 "SPIR-V is binary: redirect it, or name a file as OUT"
             );
-        } else if output.is_dir() && !is_standard_stream(&input) {
+        } else if output.is_dir() || output.to_string_lossy().ends_with(path::is_separator) {
+            ensure!(
+                !is_standard_stream(&input),
+                "{}: OUT must be a file, since IN has no name",
+                output.display()
+            );
+            files::create_folder(&output)?;
             output.extend(input.file_name());
         }
         if let Some(manifest) = &manifest {
@@ -132,10 +138,6 @@ impl Job {
 }
 
 fn same_file(a: &Path, b: &Path) -> bool {
-    let resolve = |path: &Path| {
-        path.canonicalize()
-            .or_else(|_| std::path::absolute(path))
-            .ok()
-    };
+    let resolve = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
     resolve(a) == resolve(b)
 }
