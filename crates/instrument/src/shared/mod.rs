@@ -2,6 +2,7 @@
 //! and which values to report. Blocks, built-ins, site numbers and records are handled here.
 
 mod at;
+mod componentwise;
 mod context;
 mod entries;
 mod guards;
@@ -9,6 +10,7 @@ pub(crate) mod mark;
 mod program;
 mod recorders;
 mod report;
+mod uses;
 mod values;
 
 pub(crate) use at::At;
@@ -16,3 +18,4 @@ pub(crate) use context::Context;
 pub(crate) use guards::Remedy;
 pub(crate) use program::{Entry, Exit, Program};
 pub(crate) use report::Report;
+pub(crate) use uses::Uses;
