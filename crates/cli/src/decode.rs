@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use spv_instrument_report::{Decoded, Line, Manifest, ModuleId, Severity, Summary, decode};
+use spv_instrument_report::{
+    Decoded, Line, Manifest, ModuleId, Severity, Summary, Temporaries, decode,
+};
 
 use crate::files;
-use crate::flags::OutputFlags;
+use crate::flags::{CoverageFlags, OutputFlags};
 use crate::sink::Stream;
 use crate::wording::count;
 
@@ -25,6 +27,8 @@ pub struct Args {
     manifests: Vec<PathBuf>,
     #[command(flatten)]
     output: OutputFlags,
+    #[command(flatten)]
+    coverage: CoverageFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -41,11 +45,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Ok(decode(&words, |module| manifests.get(&module.id))?)
     })?;
     let Decoded {
-        findings,
+        mut findings,
+        mut coverage,
         notices,
         unknown_modules,
         ..
     } = decoded;
+    Temporaries::default().filter(&mut findings);
+    for manifest in manifests.values() {
+        coverage.add(manifest, &[]);
+    }
 
     let errors = findings
         .iter()
@@ -77,7 +86,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         count(unknown.len(), "module"),
         unknown.join(", ")
     );
-    sink.write(&summary.into())?;
+    args.coverage.write(&coverage)?;
+    sink.write(&coverage.summarise(summary).into())?;
     Ok(ExitCode::from(u8::from(errors > 0)))
 }
 

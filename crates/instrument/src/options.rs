@@ -1,6 +1,6 @@
 //! What to check, and what the device allows.
 
-use spv_instrument_report::{Checks, Slot, Stage};
+use spv_instrument_report::{Breakpoint, Checks, Invocation, Slot, Stage};
 
 /// What to check, and what the device allows. Start from `Options::default()`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,11 @@ pub struct Options {
     pub shared_memory_limit: u32,
     /// The pipeline's specialization ids with their bits. The result then fits no other values.
     pub specialization: Option<Vec<(u32, u64)>>,
+    /// The places to report from, whatever `checks` says. One that matches nothing is no error:
+    /// the manifest says so, and [`Pending`](spv_instrument_report::Pending) gathers that.
+    pub breakpoints: Vec<Breakpoint>,
+    /// The one invocation for which breakpoints and printf report.
+    pub invocation: Option<Invocation>,
 }
 
 impl Default for Options {
@@ -47,6 +52,8 @@ impl Default for Options {
             // What every desktop driver has.
             shared_memory_limit: 32_768,
             specialization: None,
+            breakpoints: Vec::new(),
+            invocation: None,
         }
     }
 }

@@ -7,7 +7,10 @@ use std::ops::Range;
 /// Buffers that overlap share memory, so they count as one. Buffers that only touch stay apart,
 /// so that an overrun into a neighbour is seen.
 pub fn address_snapshot(buffers: impl IntoIterator<Item = Range<u64>>) -> Vec<u32> {
-    let mut ranges: Vec<_> = buffers.into_iter().filter(|range| !range.is_empty()).collect();
+    let mut ranges: Vec<_> = buffers
+        .into_iter()
+        .filter(|range| !range.is_empty())
+        .collect();
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::{Check, Instruction, ModuleHash, ModuleRef, Severity, Source, Stage};
+use crate::{Breakpoint, Check, Instruction, ModuleHash, ModuleRef, Severity, Source, Stage};
 
 /// One line of JSON output, or one diagnostic of text output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +83,9 @@ pub struct Finding {
     /// How often the site fired during the command, where the host counts that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hits: Option<u64>,
+    /// The breakpoint that was reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breakpoint: Option<Breakpoint>,
     /// The block and slot that it was decoded from, for the host to find its own names by.
     #[serde(skip)]
     pub origin: Option<ModuleRef>,

@@ -5,8 +5,10 @@
 #![forbid(unsafe_code)]
 
 mod addresses;
+mod breakpoint;
 mod check;
 mod command;
+mod coverage;
 mod decode;
 mod fetch;
 mod finding;
@@ -22,8 +24,12 @@ mod value;
 mod writer;
 
 pub use addresses::address_snapshot;
+pub use breakpoint::{
+    Breakpoint, Invocation, Miss, Pending, Place, Placement, SpecError, Temporaries,
+};
 pub use check::{Check, Checks, Severity, UnknownCheck};
 pub use command::CommandKind;
+pub use coverage::{Counter, Coverage, FileCoverage, FunctionCounters};
 pub use decode::{DecodeError, Decoded, ModuleRef, decode, is_clean};
 pub use fetch::{FetchLimit, InputRate, VertexAttribute, VertexBinding};
 pub use finding::{Command, Failure, Finding, Line, Notice, Related, Shader, Summary};

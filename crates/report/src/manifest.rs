@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, Message, Slot, Stage};
+use crate::{Check, FunctionCounters, Message, Placement, Slot, Stage};
 
 /// The hash of a module's words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -84,6 +84,12 @@ pub struct Manifest {
     /// The wordings that sites refer to.
     #[serde(default)]
     pub messages: Vec<Message>,
+    /// What became of each breakpoint that was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub breakpoints: Vec<Placement>,
+    /// What the counters of [`Input::Coverage`] stand for.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub coverage: Arc<[FunctionCounters]>,
     /// The embedded source text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceFile>,
@@ -118,6 +124,8 @@ impl Manifest {
             skipped: Vec::new(),
             proven: BTreeMap::new(),
             messages: Vec::new(),
+            breakpoints: Vec::new(),
+            coverage: Arc::default(),
             sources: Vec::new(),
         }
     }

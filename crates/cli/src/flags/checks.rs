@@ -1,7 +1,7 @@
 //! The flags of every command that instruments shaders.
 
 use spv_instrument_core::Options;
-use spv_instrument_report::{Check, Checks};
+use spv_instrument_report::{Breakpoint, Check, Checks, Invocation};
 
 /// What to add to shaders.
 #[derive(Clone, clap::Args)]
@@ -15,6 +15,15 @@ pub struct CheckFlags {
     /// Record every failure where it happens, not an invocation's first when it ends
     #[arg(help_heading = "Checks", long)]
     eager: bool,
+    /// Report each command that reaches FILE:LINE, FUNCTION, @INSTRUCTION or `exit`
+    #[arg(help_heading = "Checks", long = "break", value_name = "SPEC")]
+    breakpoints: Vec<Breakpoint>,
+    /// Like --break, but report only the first command; the same as --break SPEC:once
+    #[arg(help_heading = "Checks", long, value_name = "SPEC")]
+    tbreak: Vec<Breakpoint>,
+    /// Narrow breakpoints and printf to one invocation, vertex and instance, or pixel
+    #[arg(help_heading = "Checks", long, value_name = "X,Y,Z")]
+    invocation: Option<Invocation>,
 }
 
 impl CheckFlags {
@@ -24,6 +33,9 @@ impl CheckFlags {
         let mut options = Options::default();
         options.checks = union(&self.checks).without(union(&self.skip));
         options.eager = self.eager;
+        let temporary = self.tbreak.iter().cloned().map(Breakpoint::once);
+        options.breakpoints = self.breakpoints.iter().cloned().chain(temporary).collect();
+        options.invocation = self.invocation;
         options
     }
 }

@@ -1,7 +1,9 @@
 //! The groups of flags that several commands share.
 
 mod checks;
+mod coverage;
 mod output;
 
 pub use checks::CheckFlags;
+pub use coverage::CoverageFlags;
 pub use output::{Format, OutputFlags};

@@ -97,18 +97,20 @@ pub(super) struct Block<'a> {
 
 /// A row of a block that is in use.
 #[derive(Clone, Copy)]
-pub(super) struct Row {
+pub(super) struct Row<'a> {
     pub module: ModuleRef,
     pub bits: u32,
     pub hits: u32,
+    /// The block from the module's first input on, or nothing.
+    pub inputs: &'a [u32],
 }
 
-impl Block<'_> {
+impl<'a> Block<'a> {
     pub fn kind(self) -> Option<CommandKind> {
         CommandKind::from_number(self.words[block::COMMAND_KIND])
     }
 
-    pub fn rows(self) -> impl Iterator<Item = Row> {
+    pub fn rows(self) -> impl Iterator<Item = Row<'a>> {
         let table = self
             .words
             .get(self.words[block::SLOTS] as usize..)
@@ -127,6 +129,10 @@ impl Block<'_> {
                 },
                 bits: row[slot::BITS],
                 hits: row[slot::HITS],
+                inputs: match row[slot::INPUTS] {
+                    0 => &[],
+                    start => self.words.get(start as usize..).unwrap_or_default(),
+                },
             })
     }
 }

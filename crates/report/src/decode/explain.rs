@@ -87,6 +87,7 @@ impl Run<'_> {
             invocation: record.map(|record| record.invocation().to_vec()),
             values,
             hits: None,
+            breakpoint: None,
             origin: Some(self.module),
         })
     }

@@ -8,7 +8,9 @@ use std::collections::{HashMap, HashSet};
 use buffer::{Buffer, Record, Row};
 use explain::Run;
 
-use crate::{Check, Finding, Manifest, ModuleId, Notice, SiteId, Slot, layout::header};
+use crate::{
+    Check, Coverage, Finding, Input, Manifest, ModuleId, Notice, SiteId, Slot, layout::header,
+};
 
 /// Why a results buffer cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -54,6 +56,8 @@ pub struct Decoded {
     pub findings: Vec<Finding>,
     /// What was lost or damaged.
     pub notices: Vec<Notice>,
+    /// How often each block ran, in the modules that count that.
+    pub coverage: Coverage,
     /// The modules that ran but that no manifest was given for.
     pub unknown_modules: Vec<ModuleId>,
 }
@@ -99,6 +103,8 @@ struct Decoder<'a> {
     reported: HashSet<(u32, SiteId)>,
     /// The sites whose bit is set, as findings without a record.
     unrecorded: Vec<(u32, SiteId, Finding)>,
+    /// The offsets of the coverage counters already read, which commands may share.
+    counted: HashSet<u32>,
     damaged: bool,
     decoded: Decoded,
 }
@@ -116,18 +122,20 @@ impl<'a> Decoder<'a> {
                 Err(buffer::Damaged) => damaged = true,
             }
         }
-        let (reported, unrecorded, decoded) = Default::default();
+        let (reported, unrecorded, counted, decoded) = Default::default();
         Self {
             buffer,
             records,
             reported,
             unrecorded,
+            counted,
             damaged,
             decoded,
         }
     }
 
-    fn row(&mut self, run: Run<'_>, row: Row) {
+    fn row(&mut self, run: Run<'_>, row: Row<'_>) {
+        self.count_coverage(run.manifest, row);
         let sites = run.manifest.sites.len();
         let hits = self.buffer.region(row.hits, sites).unwrap_or_default();
         let explain = |site: SiteId, record| {
@@ -164,6 +172,20 @@ impl<'a> Decoder<'a> {
             match explain(site, None) {
                 Some(finding) => self.unrecorded.push((row.bits, site, finding)),
                 None => self.damaged = true,
+            }
+        }
+    }
+
+    fn count_coverage(&mut self, manifest: &Manifest, row: Row<'_>) {
+        for (input, &offset) in manifest.inputs.iter().zip(row.inputs) {
+            if let Input::Coverage { counters } = *input
+                && offset != 0
+                && self.counted.insert(offset)
+            {
+                match self.buffer.region(offset, counters as usize) {
+                    Some(counters) => self.decoded.coverage.add(manifest, counters),
+                    None => self.damaged = true,
+                }
             }
         }
     }

@@ -1,0 +1,40 @@
+//! The flag of every command that can write coverage.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use spv_instrument_core::Options;
+use spv_instrument_report::{Check, Coverage};
+
+use crate::files;
+
+/// Where coverage goes.
+#[derive(Clone, clap::Args)]
+pub struct CoverageFlags {
+    /// Write how often each line, function and branch ran to this lcov file
+    #[arg(help_heading = "Output", long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
+}
+
+impl CoverageFlags {
+    /// Turns the check on if the file was asked for. The file is emptied at once, so that a bad
+    /// path is refused before a long run.
+    pub fn prepare(&self, options: &mut Options) -> Result<()> {
+        if self.coverage.is_some() {
+            options.checks = options.checks.with(Check::Coverage);
+        }
+        self.write(&Coverage::default())
+    }
+
+    /// Writes the file, if it was asked for.
+    pub fn write(&self, coverage: &Coverage) -> Result<()> {
+        let Some(path) = &self.coverage else {
+            return Ok(());
+        };
+        ensure!(
+            !files::is_standard_stream(path),
+            "--coverage needs a file, as standard output holds the report"
+        );
+        files::write_all(&[(path, coverage.to_lcov().as_bytes())])
+    }
+}
