@@ -1,21 +1,29 @@
 //! What every check stands on. A check says which instructions it matches, what makes them valid
 //! and which values to report. Blocks, built-ins, site numbers and records are handled here.
 
+mod access;
 mod at;
+mod bounded;
 mod componentwise;
 mod context;
 mod entries;
 mod guards;
 pub(crate) mod mark;
+mod path;
 mod program;
+mod ranges;
 mod recorders;
 mod report;
 mod uses;
 mod values;
 
+pub(crate) use access::{Access, AccessKind};
 pub(crate) use at::At;
+pub(crate) use bounded::Bounded;
 pub(crate) use context::Context;
 pub(crate) use guards::Remedy;
+pub(crate) use path::{Count, Path, PathStep, StepKind, chain_shape};
 pub(crate) use program::{Entry, Exit, Program};
+pub(crate) use recorders::NO_SITE;
 pub(crate) use report::Report;
 pub(crate) use uses::Uses;

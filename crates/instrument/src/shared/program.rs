@@ -7,12 +7,14 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::{Slot, Stage};
 
+use super::ranges::Ranges;
 use crate::{Error, Options};
 
 pub(crate) struct Program<'m> {
     pub input: &'m Module,
     pub options: &'m Options,
     pub sources: SourceMap,
+    pub ranges: Ranges<'m>,
     /// Every entry point of a known stage, since those not chosen can share code with those chosen.
     pub all_entries: Vec<Entry>,
     /// The functions that the chosen entry points reach, in the module's order.
@@ -77,6 +79,7 @@ impl<'m> Program<'m> {
             input,
             options,
             sources: SourceMap::new(input),
+            ranges: Ranges::new(input, &all_entries),
             all_entries,
             functions,
             set,

@@ -34,7 +34,7 @@ struct Kept {
     values: Vec<Id>,
 }
 
-const NO_SITE: u32 = u32::MAX;
+pub(crate) const NO_SITE: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Recorders {
@@ -46,6 +46,17 @@ pub(super) struct Recorders {
 }
 
 impl At<'_, '_> {
+    /// Like [`require`](Self::require), for an error whose site and values come at run time from
+    /// what [`lay_out`](Self::lay_out) gave elsewhere.
+    pub fn require_error_at(&mut self, valid: Id, site: Id, words: &[Id]) {
+        let recorder = if self.options.eager {
+            Recorder::Eager
+        } else {
+            Recorder::FirstError
+        };
+        self.call_recorder(recorder, Some(valid), site, words);
+    }
+
     pub(super) fn record(
         &mut self,
         recorder: Recorder,
@@ -55,10 +66,6 @@ impl At<'_, '_> {
     ) {
         let site = self.uint(site.0);
         self.call_recorder(recorder, valid, site, words);
-        if recorder >= Recorder::FirstError {
-            let function = self.module.function_of(self.position());
-            self.recorders.keepers.extend(function);
-        }
     }
 
     fn call_recorder(&mut self, recorder: Recorder, valid: Option<Id>, site: Id, words: &[Id]) {
@@ -69,6 +76,10 @@ impl At<'_, '_> {
             .chain(words.iter().copied())
             .collect();
         self.call(function, &arguments);
+        if recorder >= Recorder::FirstError {
+            let function = self.module.function_of(self.position());
+            self.recorders.keepers.extend(function);
+        }
     }
 
     fn write_record(&mut self, begin: &str, site: Id, words: &[Id]) {

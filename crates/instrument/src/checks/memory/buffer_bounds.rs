@@ -1,0 +1,296 @@
+//! `buffer-bounds`: an access past a storage buffer's bound range.
+
+use smallvec::{SmallVec, smallvec};
+use spv_instrument_ir::{
+    Id, Module, Type,
+    spirv::{Decoration, ExecutionMode, Op, StorageClass},
+};
+use spv_instrument_report::{Check, Elements};
+
+use super::{Memory, Test, TestKey, Use, lengths};
+use crate::shared::{At, Bounded, Context, Count, Path, Report, StepKind};
+
+const VUID: &str = "VUID-{command}-storageBuffers-06936";
+
+/// Where a path's root lies in its bound range.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub start: Bounded,
+    /// The length of the range, in units.
+    pub length: Id,
+    pub unit: u32,
+}
+
+pub(super) fn is_storage_buffer(module: &Module, path: &Path) -> bool {
+    let block = || {
+        path.descriptor()
+            .map(|step| step.part.ty)
+            .or(module.variable_type(path.root).map(|(_, ty)| ty))
+    };
+    path.class == StorageClass::StorageBuffer
+        || path.class == StorageClass::Uniform
+            && block()
+                .is_some_and(|block| module.decoration(block, Decoration::BufferBlock).is_some())
+}
+
+/// What decides the test, or `None` if the use needs none or is listed as skipped.
+pub(super) fn key(context: &mut Context<'_>, used: Use<'_, '_>) -> Option<TestKey> {
+    let input = context.input;
+    if !context.is_on(Check::BufferBounds) || !is_storage_buffer(input, used.path) {
+        return None;
+    }
+    let Some(access) = used.access else {
+        if !matches!(
+            input.get(used.inst).op(),
+            Op::ArrayLength | Op::UntypedArrayLengthKHR
+        ) {
+            context.skip(
+                Check::BufferBounds,
+                used.inst,
+                "the extent of this kind of access is not known",
+            );
+        }
+        return None;
+    };
+    let spread = if access.is_spread() {
+        used.inst.number()
+    } else {
+        0
+    };
+    let mut key: SmallVec<_> = smallvec![used.path.root.0, access.placed(used.path).ty.0, spread];
+    key.extend(used.path.steps.iter().flat_map(|step| {
+        [
+            step.container.0,
+            context.program.ranges.origin(step.index, used.inst).0,
+        ]
+    }));
+    Some((Check::BufferBounds, key))
+}
+
+impl Memory {
+    pub(super) fn buffer_test(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>) -> Option<Test> {
+        let Some(bytes) = at.access_bytes(used.access?, used.path) else {
+            at.skip(
+                Check::BufferBounds,
+                used.inst,
+                "the extent of this kind of access is not known",
+            );
+            return None;
+        };
+        if let Some(test) = self.index_test(at, used, bytes) {
+            return Some(test);
+        }
+        let span = self.span(at, used)?;
+        let end = end(at, used, span.start, bytes);
+        let unit = at.uint(span.unit);
+        let size = at.mul(span.length, unit);
+        let overruns = at.less(size, end.id);
+        let mut valid = at.not(overruns);
+        if at.options.null_descriptors {
+            let is_null = at.is_zero(span.length);
+            valid = at.or(valid, is_null);
+        }
+        let report = match array(at.input, used).filter(|_| span.start.most == 0) {
+            Some((step, first)) => {
+                let elements = Elements {
+                    unit: span.unit,
+                    first,
+                    stride: used.path.steps[step].bytes,
+                };
+                element_report(at.input, used, step).elements("limit", span.length, elements)
+            }
+            None => {
+                let name = used.path.name(at.input, None);
+                let text = format!(
+                    "{} {} needs {{end}} bytes, but the bound range holds {{size}}",
+                    used.phrase(),
+                    name.text
+                );
+                Report::new(Check::BufferBounds, used.inst, text)
+                    .element(&name)
+                    .vuid(VUID)
+                    .value("end", end.id)
+                    .value("size", size)
+            }
+        };
+        Some(Test { valid, report })
+    }
+
+    /// Where the path starts and how long its range is, or `None` after listing the use as skipped.
+    pub(super) fn span(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>) -> Option<Span> {
+        let (input, path) = (at.input, used.path);
+        let is_wide = |entry: &crate::shared::Entry| {
+            input
+                .execution_mode(&entry.point, ExecutionMode::Shader64BitIndexingEXT)
+                .is_some()
+        };
+        let problem = if let Some(span) = self.calls.span(at, path.root) {
+            return Some(span);
+        } else if path.binding(input).is_none() {
+            "the pointer cannot be traced to its descriptor"
+        } else if at.program.entries().any(is_wide) {
+            "the shader uses 64-bit indexing"
+        } else {
+            let (ty, unit) = unit(at, used);
+            let descriptor = path.descriptor().map(|step| self.indices.current(step));
+            return Some(Span {
+                start: at.exactly(0),
+                length: self.lengths.scalars(at, path, descriptor, ty),
+                unit,
+            });
+        };
+        at.skip(Check::BufferBounds, used.inst, problem);
+        None
+    }
+
+    /// The usual case needs one comparison: an access that ends where an element of the trailing
+    /// array ends is in range just if that element is.
+    fn index_test(
+        &mut self,
+        at: &mut At<'_, '_>,
+        used: Use<'_, '_>,
+        bytes: Bounded,
+    ) -> Option<Test> {
+        let (input, path) = (at.input, used.path);
+        let array = usize::from(path.descriptor().is_some()) + 1;
+        let [member, element, inner @ ..] = path.steps.get(array - 1..)? else {
+            return None;
+        };
+        let (StepKind::Member(number), StepKind::Element(Count::Runtime)) =
+            (member.kind, element.kind)
+        else {
+            return None;
+        };
+        let mut end = at.module.constant(bytes.id)?;
+        for step in inner {
+            let count = if let StepKind::Member(_) = step.kind {
+                1
+            } else {
+                input.constant(step.index)?
+            };
+            end = end.checked_add(count.checked_mul(step.bytes.into())?)?;
+        }
+        let is_plain = input.def(path.root)?.op() == Op::Variable
+            && input.scalar_of(element.index)?.width() <= 32;
+        if end != u64::from(element.bytes) || !is_plain || at.options.null_descriptors {
+            return None;
+        }
+        let descriptor = path.descriptor().map(|step| self.indices.current(step));
+        let (index, limit) = (
+            at.index_word(element.index),
+            lengths::elements(at, path, descriptor, member.container, number),
+        );
+        Some(Test {
+            valid: at.less(index, limit),
+            report: element_report(input, used, array).value("limit", limit),
+        })
+    }
+}
+
+/// The offset just past `bytes` at the end of the path, from a root that is at `start`.
+pub(super) fn end(
+    at: &mut At<'_, '_>,
+    used: Use<'_, '_>,
+    start: Bounded,
+    bytes: Bounded,
+) -> Bounded {
+    let mut end = at.sum(start, bytes);
+    let steps = &used.path.steps;
+    let members = steps
+        .iter()
+        .filter(|step| matches!(step.kind, StepKind::Member(_)));
+    let offset = at.exactly(members.fold(0, |sum: u32, step| sum.saturating_add(step.bytes)));
+    end = at.sum(end, offset);
+    for step in steps.iter().rev() {
+        let StepKind::Element(count) = step.kind else {
+            continue;
+        };
+        let most = match count {
+            // A larger index has failed array-bounds, which then is the finding.
+            Count::Fixed(count) if at.is_on(Check::ArrayBounds) => count.saturating_sub(1),
+            _ => at.program.ranges.most(step.index, used.inst),
+        };
+        let index = at.bounded(step.index, most);
+        end = at.scaled_sum(index, step.bytes, end);
+    }
+    for step in steps.iter().filter(|step| step.kind == StepKind::Pointer) {
+        end = moved(at, end, step.index, step.bytes);
+    }
+    end
+}
+
+/// `offset` after a signed number of steps. One that goes below zero or far away ends out of range.
+fn moved(at: &mut At<'_, '_>, offset: Bounded, steps: Id, stride: u32) -> Bounded {
+    let steps = at.words(steps).first().copied().unwrap_or_default();
+    let reach = (1 << 30) / stride.max(1);
+    let [stride, reach, span, most] =
+        [stride, reach, 2 * reach, u32::MAX].map(|value| at.uint(value));
+    let (distance, shifted) = (at.mul(steps, stride), at.add(steps, reach));
+    let (is_near, is_inside) = (at.less(shifted, span), at.less(offset.id, most));
+    let (is_exact, moved) = (at.and(is_near, is_inside), at.add(offset.id, distance));
+    let is_nothing = at.is_zero(moved);
+    let moved = at.select(is_nothing, most, moved);
+    Bounded {
+        id: at.select(is_exact, moved, most),
+        most: u32::MAX,
+    }
+}
+
+/// The outermost array on the path, and the bytes from the range's start to its first element's end.
+fn array(module: &Module, used: Use<'_, '_>) -> Option<(usize, u32)> {
+    let steps = &used.path.steps;
+    let number = steps
+        .iter()
+        .position(|step| matches!(step.kind, StepKind::Element(_)))?;
+    let is_simple = matches!(
+        module.ty(steps[number].container),
+        Type::Array { .. } | Type::RuntimeArray { .. }
+    ) && !used.access?.is_spread()
+        && steps.iter().all(|step| step.kind != StepKind::Pointer);
+    let before: u64 = steps[..number]
+        .iter()
+        .filter(|step| matches!(step.kind, StepKind::Member(_)))
+        .map(|step| u64::from(step.bytes))
+        .sum();
+    let first = module
+        .extent(steps[number].part, &|length| module.constant(length))?
+        .checked_add(before)?;
+    Some((number, u32::try_from(first).ok()?)).filter(|_| is_simple)
+}
+
+fn element_report(module: &Module, used: Use<'_, '_>, step: usize) -> Report {
+    let name = used.path.name(module, Some(step));
+    let text = format!(
+        "{} {}, but the bound range holds {{limit}} {{limit:element:elements}}",
+        used.phrase(),
+        name.text
+    );
+    Report::new(Check::BufferBounds, used.inst, text)
+        .element(&name)
+        .vuid(VUID)
+}
+
+/// The scalar type, with its bytes, to measure the range in. A range need not be whole words, so an
+/// access that can end inside a word is measured in its own narrow scalars.
+fn unit(at: &mut At<'_, '_>, used: Use<'_, '_>) -> (Id, u32) {
+    let input = at.input;
+    let mut part = used.path.target;
+    if let Some(access) = used.access.filter(|access| !access.is_spread()) {
+        part = access.placed(used.path);
+    }
+    loop {
+        let step = match input.ty(part.ty) {
+            Type::Scalar(scalar) if scalar.width() < 32 => {
+                return (part.ty, (scalar.width() / 8).max(1));
+            }
+            Type::Struct { members } => (0..members.len() as u32)
+                .filter_map(|member| input.member(part.ty, member))
+                .max_by_key(|step| step.offset),
+            _ => input.element(part),
+        };
+        match step {
+            Some(step) => part = step.part,
+            None => return (at.module.uint_type(), 4),
+        }
+    }
+}

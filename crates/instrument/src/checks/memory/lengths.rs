@@ -1,0 +1,106 @@
+//! Measures a storage buffer's bound range.
+
+use rustc_hash::FxHashMap;
+use spv_instrument_ir::{
+    Id, Linker, Module, Type,
+    spirv::{Decoration, Op, StorageClass},
+};
+
+use crate::shared::{At, Path};
+
+/// `OpArrayLength` sees only a block's trailing array, in whole elements. So the rest is measured
+/// through a second variable at the same binding that holds nothing but an array of scalars.
+#[derive(Default)]
+pub(super) struct Lengths {
+    /// By the user's variable and the scalar type.
+    aliases: FxHashMap<(Id, Id), Id>,
+    blocks: FxHashMap<Id, Id>,
+}
+
+impl Lengths {
+    /// The whole scalars of type `unit` in the range. `descriptor` indexes a descriptor array.
+    pub fn scalars(
+        &mut self,
+        at: &mut At<'_, '_>,
+        path: &Path,
+        descriptor: Option<Id>,
+        unit: Id,
+    ) -> Id {
+        let block = *self
+            .blocks
+            .entry(unit)
+            .or_insert_with(|| add_block(&mut at.module, unit));
+        let alias = *self
+            .aliases
+            .entry((path.root, unit))
+            .or_insert_with(|| add_alias(&mut at.module, path, block));
+        let pointer = select(at, path, alias, block, descriptor);
+        array_length(at, pointer, 0)
+    }
+}
+
+/// The elements of the block's own trailing array, which is its `member`.
+pub(super) fn elements(
+    at: &mut At<'_, '_>,
+    path: &Path,
+    descriptor: Option<Id>,
+    block: Id,
+    member: u32,
+) -> Id {
+    let pointer = select(at, path, path.root, block, descriptor);
+    array_length(at, pointer, member)
+}
+
+fn array_length(at: &mut At<'_, '_>, block: Id, member: u32) -> Id {
+    let uint = at.module.uint_type();
+    at.cursor()
+        .value_of_words(Op::ArrayLength, uint, &[block.0, member])
+}
+
+/// A pointer to one block of `variable`, as non-uniform as the user's own.
+fn select(at: &mut At<'_, '_>, path: &Path, variable: Id, block: Id, descriptor: Option<Id>) -> Id {
+    let Some((index, (class, _))) = descriptor.zip(at.module.variable_type(variable)) else {
+        return variable;
+    };
+    let ty = at.module.pointer_type(class, block);
+    let pointer = at.value(Op::AccessChain, ty, &[variable, index]);
+    let input = at.input;
+    let mut users = path
+        .steps
+        .iter()
+        .flat_map(|step| [Some(step.index), input.get(step.chain).result()])
+        .flatten();
+    if users.any(|id| input.decoration(id, Decoration::NonUniform).is_some()) {
+        at.module.decorate(pointer, Decoration::NonUniform, &[]);
+    }
+    pointer
+}
+
+fn add_block(module: &mut Module, unit: Id) -> Id {
+    let stride = module
+        .components(unit)
+        .map_or(4, |(scalar, _)| scalar.width() / 8);
+    let array = module.add_global(Op::TypeRuntimeArray, None, &[unit.0]);
+    module.decorate(array, Decoration::ArrayStride, &[stride]);
+    let block = module.add_global(Op::TypeStruct, None, &[array.0]);
+    module.decorate(block, Decoration::Block, &[]);
+    module.decorate_member(block, 0, Decoration::Offset, &[0]);
+    module.decorate_member(block, 0, Decoration::NonWritable, &[]);
+    block
+}
+
+fn add_alias(module: &mut Module, path: &Path, block: Id) -> Id {
+    let ty = match path.descriptor().map(|step| module.ty(step.container)) {
+        Some(Type::Array { length, .. }) => {
+            module.add_global(Op::TypeArray, None, &[block.0, length.0])
+        }
+        Some(_) => module.add_global(Op::TypeRuntimeArray, None, &[block.0]),
+        None => block,
+    };
+    let (set, binding) = path.binding(module).unwrap_or_default();
+    let alias = module.add_variable(StorageClass::StorageBuffer, ty, None);
+    module.decorate(alias, Decoration::DescriptorSet, &[set]);
+    module.decorate(alias, Decoration::Binding, &[binding]);
+    module.set_name(alias, &format!("{}range", Linker::PREFIX));
+    alias
+}

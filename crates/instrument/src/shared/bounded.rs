@@ -1,0 +1,111 @@
+//! Offsets that stop at 2^32 - 1 instead of wrapping.
+
+use spv_instrument_ir::{Id, Scalar, spirv::Op};
+
+use super::At;
+
+/// A number with the most that it can be, so that only arithmetic that could wrap pays for a test.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bounded {
+    pub id: Id,
+    pub most: u32,
+}
+
+impl At<'_, '_> {
+    /// An index of any width as a number. Indices are signed, so a negative one becomes too large,
+    /// and so does one that needs more than 32 bits.
+    pub fn index_word(&mut self, index: Id) -> Id {
+        let width = self.module.scalar_of(index).map_or(32, Scalar::width);
+        if let Some(bits) = self.module.constant(index) {
+            let is_negative = (1..32).contains(&width) && bits >> (width - 1) != 0;
+            return self.uint(if is_negative {
+                u32::MAX
+            } else {
+                bits.try_into().unwrap_or(u32::MAX)
+            });
+        }
+        match width {
+            32 => self.bits(index),
+            64 => {
+                let [low, high] = self.halves(index);
+                let (fits, most) = (self.is_zero(high), self.uint(u32::MAX));
+                self.select(fits, low, most)
+            }
+            _ => self.number(Op::SConvert, &[index]),
+        }
+    }
+
+    /// An integer of any width that is known to be at most `most`.
+    pub fn bounded(&mut self, value: Id, most: u32) -> Bounded {
+        let id = self.index_word(value);
+        Bounded {
+            id,
+            most: self.module.constant(id).map_or(most, |bits| bits as u32),
+        }
+    }
+
+    pub fn exactly(&mut self, value: u32) -> Bounded {
+        Bounded {
+            id: self.uint(value),
+            most: value,
+        }
+    }
+
+    pub fn sum(&mut self, a: Bounded, b: Bounded) -> Bounded {
+        let id = self.add(a.id, b.id);
+        match a.most.checked_add(b.most) {
+            Some(most) => Bounded { id, most },
+            None => {
+                let wrapped = self.less(id, a.id);
+                self.saturated_if(wrapped, id)
+            }
+        }
+    }
+
+    pub fn scaled(&mut self, value: Bounded, factor: u32) -> Bounded {
+        let zero = self.exactly(0);
+        self.scaled_sum(value, factor, zero)
+    }
+
+    /// `value * factor + rest`, with one test for both operations where `rest` is small.
+    pub fn scaled_sum(&mut self, value: Bounded, factor: u32, rest: Bounded) -> Bounded {
+        let is_small = rest.most <= 1 << 20 || self.module.constant(rest.id).is_some();
+        if !is_small {
+            let scaled = self.scaled(value, factor);
+            return self.sum(scaled, rest);
+        }
+        let scale = self.uint(factor);
+        let scaled = self.mul(value.id, scale);
+        let id = self.add(scaled, rest.id);
+        match value
+            .most
+            .checked_mul(factor)
+            .and_then(|most| most.checked_add(rest.most))
+        {
+            Some(most) => Bounded { id, most },
+            None => {
+                let largest = self.uint((u32::MAX - rest.most) / factor.max(1));
+                let wrapped = self.less(largest, value.id);
+                self.saturated_if(wrapped, id)
+            }
+        }
+    }
+
+    pub fn product(&mut self, a: Bounded, b: Bounded) -> Bounded {
+        if let Some(factor) = self.module.constant(b.id) {
+            return self.scaled(a, factor as u32);
+        }
+        let (id, most, one) = (self.mul(a.id, b.id), self.uint(u32::MAX), self.uint(1));
+        let is_nothing = self.is_zero(b.id);
+        let divisor = self.select(is_nothing, one, b.id);
+        let largest = self.number(Op::UDiv, &[most, divisor]);
+        let wrapped = self.less(largest, a.id);
+        self.saturated_if(wrapped, id)
+    }
+
+    fn saturated_if(&mut self, wrapped: Id, value: Id) -> Bounded {
+        let most = self.uint(u32::MAX);
+        let id = self.select(wrapped, most, value);
+        self.bounded(id, u32::MAX)
+    }
+}
