@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_instrument_ir::{Block, Function, Id, Inst, Instruction, Module, Scalar, Type, spirv::Op};
 
-use super::dominators::Dominators;
+use crate::shared::Dominators;
 
 /// A comparison that holds in every block that `from` dominates.
 #[derive(Clone, Copy)]

@@ -1,6 +1,5 @@
 //! Upper bounds of the input's integers, by which checks prove places safe.
 
-mod dominators;
 mod facts;
 
 use std::cell::OnceCell;

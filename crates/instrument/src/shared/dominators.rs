@@ -6,7 +6,7 @@ use spv_instrument_ir::{Block, Function, Inst, Module, spirv::Op};
 const NONE: usize = usize::MAX;
 
 /// The dominator tree of one function. Blocks are numbered from its first.
-pub(super) struct Dominators {
+pub(crate) struct Dominators {
     first: usize,
     /// Each block with its label, in the input's order.
     blocks: Vec<(Inst, Block)>,
