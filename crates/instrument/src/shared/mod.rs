@@ -29,3 +29,4 @@ pub(crate) use program::{Entry, Exit, Program};
 pub(crate) use recorders::NO_SITE;
 pub(crate) use report::Report;
 pub(crate) use uses::Uses;
+pub(crate) use values::is_storage_only;

@@ -146,16 +146,36 @@ impl At<'_, '_> {
         }
     }
 
-    /// Numbers the site, and gives the words of its values that are not constant.
-    pub fn lay_out(
+    /// Like [`require`](Self::require), for an error with several wordings of the same values. Each
+    /// headline with its VUID gets a site, and the number `choice` picks one at run time.
+    pub fn require_one_of(
         &mut self,
-        Report {
-            check,
-            inst,
-            mut message,
-            values,
-        }: Report,
-    ) -> (SiteId, Words) {
+        valid: Id,
+        choice: Id,
+        report: Report,
+        wordings: impl IntoIterator<Item = (String, Option<&'static str>)>,
+    ) {
+        let (check, inst, first) = (report.check, report.inst, self.manifest.sites.len());
+        let (shared, words) = self.lay_out_values(report);
+        for (text, vuid) in wordings {
+            let mut message = shared.clone();
+            (message.text, message.vuid) = (text.into(), vuid.map(Text::from));
+            self.site(check, inst, message);
+        }
+        let first = self.uint(first as u32);
+        let site = self.add(first, choice);
+        self.require_error_at(valid, site, &words);
+    }
+
+    /// Numbers the site, and gives the words of its values that are not constant.
+    pub fn lay_out(&mut self, report: Report) -> (SiteId, Words) {
+        let (check, inst) = (report.check, report.inst);
+        let (message, words) = self.lay_out_values(report);
+        (self.site(check, inst, message), words)
+    }
+
+    fn lay_out_values(&mut self, report: Report) -> (Message, Words) {
+        let (mut message, values) = (report.message, report.values);
         let mut words = Words::new();
         let mut starts = SmallVec::<[(Id, u32); 4]>::new();
         for Shown {
@@ -193,6 +213,6 @@ impl At<'_, '_> {
             value.elements = elements;
             message.values.push(value);
         }
-        (self.site(check, inst, message), words)
+        (message, words)
     }
 }

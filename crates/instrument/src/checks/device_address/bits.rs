@@ -1,0 +1,56 @@
+//! Addresses as the `uvec2` that the helpers take.
+
+use spv_instrument_ir::{
+    Id, Module, Type,
+    spirv::{Capability, Op},
+};
+
+use crate::shared::{At, Path, PathStep, StepKind, is_storage_only};
+
+/// The bits of a pointer, a 64-bit integer or a `uvec2`.
+pub(super) fn address(at: &mut At<'_, '_>, value: Id) -> Id {
+    let path = forbids_cast(at.input, value).then(|| Path::trace(at.input, value));
+    let words = match path.flatten() {
+        Some(path) => {
+            let root = at.address_words(path.root);
+            path.steps
+                .iter()
+                .fold(root, |address, step| advance(at, address, step))
+                .to_vec()
+        }
+        None => at.words(value).into_vec(),
+    };
+    let uint = at.module.uint_type();
+    let pair = at.module.vector_type(uint, 2);
+    at.value(Op::CompositeConstruct, pair, &words)
+}
+
+/// Without Int64 a pointer can only be cast, and spirv-val refuses that where it points to a type
+/// that the module cannot compute with.
+fn forbids_cast(module: &Module, pointer: Id) -> bool {
+    module.pointee_of(pointer).is_some_and(|(_, ty)| {
+        let part = match module.ty(ty) {
+            Type::Matrix { column, .. } => column,
+            _ => ty,
+        };
+        is_storage_only(module, part) && !module.has_capability(Capability::Int64)
+    })
+}
+
+fn advance(at: &mut At<'_, '_>, [low, high]: [Id; 2], step: &PathStep) -> [Id; 2] {
+    let (uint, bytes) = (at.module.uint_type(), at.uint(step.bytes));
+    let [more_low, more_high] = if matches!(step.kind, StepKind::Member(_)) {
+        [bytes, at.uint(0)]
+    } else {
+        let (pair, index) = (
+            at.module.add_global(Op::TypeStruct, None, &[uint.0; 2]),
+            at.index_word(step.index),
+        );
+        let product = at.value(Op::SMulExtended, pair, &[index, bytes]);
+        [0, 1].map(|half| at.extract(uint, product, half))
+    };
+    let low = at.add(low, more_low);
+    let (wrapped, one, zero) = (at.less(low, more_low), at.uint(1), at.uint(0));
+    let (high, carry) = (at.add(high, more_high), at.select(wrapped, one, zero));
+    [low, at.add(high, carry)]
+}

@@ -1,0 +1,346 @@
+//! Gives each pointer the window of the root that it came from. See shaders/addresses.wgsl.
+//!
+//! A root is looked up where it is made, or at the entry point if it is a push constant. Its window
+//! then travels beside the pointer: in a phi beside each phi, and in a private variable beside each
+//! variable, parameter and result. No shader function is recursive, so one variable serves a place.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spv_instrument_ir::{
+    Function, Id, Instruction, Module,
+    spirv::{Op, StorageClass},
+};
+
+use super::{
+    bits::address,
+    flow::{Derivation, Flow, Form},
+    places::{Places, Write},
+};
+use crate::shared::{At, Context, chain_shape};
+
+/// Where a value's window comes from.
+enum Origin<'m> {
+    /// It is that of another value.
+    Value(Id),
+    /// The phi or select chooses among those of its operands.
+    Choice(Instruction<'m>),
+    /// It is in a place's variable when the instruction has run.
+    Place(Instruction<'m>, Id),
+    /// The instruction's result is a root.
+    Root(Instruction<'m>),
+    /// There is no root, so each access is looked up by its own address.
+    Unknown,
+}
+
+/// Work that is put off, so that cycles end and the stack stays shallow.
+enum Pending<'m> {
+    Choice {
+        original: Instruction<'m>,
+        window: Id,
+    },
+    Place(Id),
+}
+
+/// The part of a variable from which roots of one type are loaded.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Home {
+    base: Id,
+    /// `None` for an index that is not constant.
+    indices: SmallVec<[Option<u32>; 4]>,
+    ty: Id,
+}
+
+struct PushedRoot {
+    variable: Id,
+    users: BTreeSet<Function>,
+}
+
+pub(super) struct Windows<'m> {
+    input: &'m Module,
+    flow: Flow,
+    places: Places,
+    /// The window of no root.
+    empty: Id,
+    known: FxHashMap<Id, Id>,
+    variables: FxHashMap<Id, Id>,
+    /// The variables that hold the window last found for a root from each home.
+    caches: BTreeMap<Home, Id>,
+    pushed: BTreeMap<Home, PushedRoot>,
+    pending: Vec<Pending<'m>>,
+}
+
+impl<'m> Windows<'m> {
+    pub fn new(context: &mut Context<'m>) -> Self {
+        let uint = context.module.uint_type();
+        let window = context.module.vector_type(uint, 4);
+        Self {
+            input: context.input,
+            flow: Flow::new(context.input),
+            places: Places::new(context.input),
+            empty: context.module.null(window),
+            known: FxHashMap::default(),
+            variables: FxHashMap::default(),
+            caches: BTreeMap::new(),
+            pushed: BTreeMap::new(),
+            pending: Vec::new(),
+        }
+    }
+
+    /// The window of `value`, which can be used wherever the value can.
+    pub fn of(&mut self, context: &mut Context<'m>, mut value: Id) -> Id {
+        let mut passed = SmallVec::<[Id; 8]>::new();
+        let window = loop {
+            if let Some(&window) = self.known.get(&value) {
+                break window;
+            }
+            // In a corrupt module the walk can come back here.
+            self.known.insert(value, self.empty);
+            passed.push(value);
+            match self.origin(value) {
+                Origin::Value(earlier) => value = earlier,
+                Origin::Choice(original) => break self.begin_choice(context, original),
+                Origin::Place(def, place) => {
+                    let variable = self.variable(context, place);
+                    break context.after(def.inst()).load(variable);
+                }
+                Origin::Root(def) => break self.look_up(context, def, value),
+                Origin::Unknown => break self.empty,
+            }
+        };
+        self.known
+            .extend(passed.into_iter().map(|value| (value, window)));
+        window
+    }
+
+    /// Writes the code that the windows given so far rely on.
+    pub fn finish(mut self, context: &mut Context<'m>) {
+        while let Some(pending) = self.pending.pop() {
+            match pending {
+                Pending::Choice { original, window } => {
+                    self.finish_choice(context, original, window)
+                }
+                Pending::Place(place) => self.finish_place(context, place),
+            }
+        }
+        for entry in &context.program.all_entries {
+            for (home, root) in &self.pushed {
+                if entry
+                    .functions
+                    .iter()
+                    .any(|function| root.users.contains(function))
+                {
+                    let mut at = context.prologue(entry);
+                    let value = home.load_pushed(&mut at);
+                    let address = address(&mut at, value);
+                    let window = at.call_helper("find_window", &[address]);
+                    at.store(root.variable, window);
+                }
+            }
+        }
+    }
+
+    fn origin(&self, value: Id) -> Origin<'m> {
+        let (input, flow) = (self.input, &self.flow);
+        let def = input
+            .def(value)
+            .filter(|def| input.function_of(def.inst()).is_some());
+        let Some((def, form)) = def.zip(Form::of(input, value)) else {
+            return Origin::Unknown;
+        };
+        let is_traceable = |value| {
+            Form::of(input, value).is_some() && flow.may_be_address(value) && !flow.is_mixed(value)
+        };
+        let followed = match (def.op(), Derivation::of(def)) {
+            _ if def.op() == Op::Undef => Some(Origin::Unknown),
+            (Op::Phi, _) => Some(Origin::Choice(def)),
+            (Op::Select, _) => self.is_chosen_whole(def).then_some(Origin::Choice(def)),
+            (Op::Load, _) => self
+                .places
+                .cell(def.id(0))
+                .map(|cell| Origin::Place(def, cell)),
+            (Op::FunctionParameter, _) => Some(Origin::Place(def, value)),
+            (Op::FunctionCall, _) => Some(Origin::Place(def, def.id(0))),
+            (_, Derivation::Same(earlier)) => {
+                is_traceable(earlier).then_some(Origin::Value(earlier))
+            }
+            (_, Derivation::Sum(a, b)) => [a, b]
+                .into_iter()
+                .find(|&part| is_traceable(part))
+                .map(Origin::Value),
+            (_, Derivation::Other) => self.chain_base(def).map(Origin::Value),
+        };
+        match followed.filter(|_| !flow.is_mixed(value)) {
+            Some(origin) => origin,
+            None if form == Form::LowWord => Origin::Unknown,
+            None => Origin::Root(def),
+        }
+    }
+
+    fn is_chosen_whole(&self, select: Instruction<'_>) -> bool {
+        let condition = self.input.type_of(select.id(0));
+        self.input
+            .components(condition)
+            .is_some_and(|(_, count)| count == 1)
+    }
+
+    /// The base of an access chain, unless an index may be the distance to another buffer.
+    fn chain_base(&self, chain: Instruction<'_>) -> Option<Id> {
+        let (base, _) = chain_shape(chain.op())?;
+        let is_distance = |index| {
+            self.flow.is_mixed(index)
+                || (self.flow.may_be_address(index)
+                    && Form::of(self.input, index) == Some(Form::Bits)
+                    && self.steps_by_bytes(chain))
+        };
+        (!chain.ids_from(base + 1).any(is_distance)).then(|| chain.id(base))
+    }
+
+    fn steps_by_bytes(&self, chain: Instruction<'_>) -> bool {
+        let pointee = chain
+            .result()
+            .and_then(|result| self.input.pointee_of(result));
+        let components = pointee.and_then(|(_, ty)| self.input.components(ty));
+        components.is_some_and(|(scalar, count)| scalar.width() * count == 8)
+    }
+
+    fn look_up(&mut self, context: &mut Context<'m>, def: Instruction<'m>, root: Id) -> Id {
+        let (home, empty) = (Home::of(self.input, root), self.empty);
+        let mut at = context.after(def.inst());
+        if home.is_pushed(self.input) {
+            let pushed = self.pushed.entry(home).or_insert_with(|| PushedRoot {
+                variable: at.private_variable("pushed_window", empty),
+                users: BTreeSet::new(),
+            });
+            pushed.users.extend(self.input.function_of(def.inst()));
+            return at.load(pushed.variable);
+        }
+        let cache = self.caches.entry(home);
+        let cache = *cache.or_insert_with(|| at.private_variable("last_window", empty));
+        let (last, address) = (at.load(cache), address(&mut at, root));
+        let window = at.call_helper("move_window", &[last, address]);
+        at.store(cache, window);
+        window
+    }
+
+    /// Adds a phi or select of empty windows, whose operands are put in later.
+    fn begin_choice(&mut self, context: &mut Context<'m>, original: Instruction<'m>) -> Id {
+        let (ty, window) = (
+            context.module.type_of(self.empty),
+            context.module.fresh_id(),
+        );
+        if original.op() == Op::Select {
+            let mut at = context.after(original.inst());
+            let boolean = at.module.bool_type();
+            let conditions = at.module.vector_type(boolean, 4);
+            let conditions = at.value(Op::CompositeConstruct, conditions, &[original.id(0); 4]);
+            let words = [ty, window, conditions, self.empty, self.empty];
+            at.cursor().emit(Op::Select, &words.map(|id| id.0));
+        } else {
+            let module = &mut context.module;
+            let Some(block) = module.block_of(original.inst()) else {
+                return self.empty;
+            };
+            let parents = module.get(original.inst()).ids_from(1).step_by(2);
+            let incoming: Vec<_> = parents
+                .filter_map(|label| Some((self.empty, module.block(label)?)))
+                .collect();
+            module.add_phi(block, ty, window, &incoming);
+        }
+        self.pending.push(Pending::Choice { original, window });
+        window
+    }
+
+    fn finish_choice(&mut self, context: &mut Context<'m>, original: Instruction<'m>, window: Id) {
+        let Some(choice) = context.module.def(window).map(Instruction::inst) else {
+            return;
+        };
+        let (first, step) = if original.op() == Op::Select {
+            (1, 1)
+        } else {
+            (0, 2)
+        };
+        for index in (first..original.operands().len()).step_by(step) {
+            let operand = self.of(context, original.id(index));
+            context.module.set_operand(choice, index, operand.0);
+        }
+    }
+
+    fn variable(&mut self, context: &mut Context<'m>, place: Id) -> Id {
+        *self.variables.entry(place).or_insert_with(|| {
+            self.pending.push(Pending::Place(place));
+            context.private_variable("window", self.empty)
+        })
+    }
+
+    fn finish_place(&mut self, context: &mut Context<'m>, place: Id) {
+        let variable = self.variable(context, place);
+        for write in self.places.writes(place).to_vec() {
+            let (mut at, other) = match write {
+                Write::Value(inst, value) => {
+                    let window = self.of(context, value);
+                    context.before(inst).store(variable, window);
+                    continue;
+                }
+                Write::Lent { call, from } => {
+                    let other = self.variable(context, from);
+                    (context.before(call), other)
+                }
+                Write::Returned { call, to } => {
+                    let other = self.variable(context, to);
+                    (context.after(call), other)
+                }
+            };
+            let window = at.load(other);
+            at.store(variable, window);
+        }
+    }
+}
+
+impl Home {
+    /// No real shader nests deeper, and a corrupt one can go round for ever.
+    const MAX_STEPS: usize = 32;
+
+    /// Roots that are read from one member share a home. Any other root has its own.
+    fn of(input: &Module, root: Id) -> Self {
+        let (mut base, mut indices, mut is_loaded) = (root, SmallVec::new(), false);
+        let constant = |index| u32::try_from(input.constant(index)?).ok();
+        for _ in 0..Self::MAX_STEPS {
+            let Some(def) = input.def(base) else { break };
+            match (def.op(), is_loaded) {
+                (Op::CompositeExtract, false) => {
+                    indices.insert_many(0, def.operands_from(1).iter().copied().map(Some))
+                }
+                (Op::CopyLogical, false) => {}
+                (Op::Load, false) => is_loaded = true,
+                (Op::AccessChain | Op::InBoundsAccessChain, true) => {
+                    indices.insert_many(0, def.ids_from(1).map(constant))
+                }
+                _ => break,
+            }
+            base = def.id(0);
+        }
+        Self {
+            base,
+            indices,
+            ty: input.type_of(root),
+        }
+    }
+
+    fn is_pushed(&self, input: &Module) -> bool {
+        let is_variable = input
+            .def(self.base)
+            .is_some_and(|def| def.op() == Op::Variable);
+        let class = input.pointee_of(self.base).map(|(class, _)| class);
+        is_variable && class == Some(StorageClass::PushConstant) && !self.indices.contains(&None)
+    }
+
+    fn load_pushed(&self, at: &mut At<'_, '_>) -> Id {
+        let indices = self.indices.iter().flatten().map(|&index| at.uint(index));
+        let operands: Vec<_> = [self.base].into_iter().chain(indices).collect();
+        let pointer = at.module.pointer_type(StorageClass::PushConstant, self.ty);
+        let pointer = at.value(Op::AccessChain, pointer, &operands);
+        at.load(pointer)
+    }
+}

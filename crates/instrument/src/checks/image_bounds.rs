@@ -1,5 +1,0 @@
-//! Checks.
-
-use crate::shared::Context;
-
-pub(super) fn run(_: &mut Context<'_>) {}
