@@ -1,0 +1,126 @@
+//! Which scenario files a run takes.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use walkdir::{DirEntry, WalkDir};
+
+/// Which scenarios to run.
+#[derive(Clone, clap::Args)]
+#[command(about = None)]
+pub struct Selection {
+    /// Scenario files, and folders to search for them
+    #[arg(required = true, value_name = "SCENARIO.toml|DIR")]
+    paths: Vec<PathBuf>,
+    /// Run only scenarios whose path contains this text; repeatable
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// Leave out scenarios whose path contains this text; repeatable
+    #[arg(long, value_name = "TEXT")]
+    exclude: Vec<String>,
+    /// Run the Ith of N equal parts, from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+}
+
+#[derive(Clone, Copy)]
+struct Shard {
+    number: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(number, count)| number.trim().parse().ok().zip(count.trim().parse().ok()));
+        let shard = numbers.map(|(number, count)| Self { number, count });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.number))
+            .ok_or("expected I/N with I from 1 to N, such as 1/4")
+    }
+}
+
+pub struct Selected {
+    pub files: Vec<PathBuf>,
+    pub filtered_out: usize,
+}
+
+impl Selection {
+    /// Folders are searched in name order, so that each shard is the same on every machine.
+    pub fn select(&self, suppressions: Option<&Path>) -> Result<Selected> {
+        let mut files = Vec::new();
+        for path in &self.paths {
+            let metadata = path
+                .metadata()
+                .with_context(|| format!("{}: cannot read", path.display()))?;
+            if metadata.is_dir() {
+                files.extend(search(path, suppressions)?);
+            } else {
+                files.push(path.clone());
+            }
+        }
+        let mut seen = HashSet::new();
+        files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+        let found = files.len();
+        files.retain(|file| self.accepts(file));
+        ensure!(
+            !files.is_empty(),
+            "the filters leave none of the {found} scenario(s)"
+        );
+        if let Some(Shard { number, count }) = self.shard {
+            files = files.into_iter().skip(number - 1).step_by(count).collect();
+        }
+        Ok(Selected {
+            filtered_out: found - files.len(),
+            files,
+        })
+    }
+
+    fn accepts(&self, file: &Path) -> bool {
+        let name = file.to_string_lossy().replace('\\', "/");
+        let is_in_name = |text: &String| name.contains(&text.replace('\\', "/"));
+        (self.filter.is_empty() || self.filter.iter().any(is_in_name))
+            && !self.exclude.iter().any(is_in_name)
+    }
+}
+
+fn search(folder: &Path, suppressions: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let suppressions = suppressions.and_then(|path| path.canonicalize().ok());
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible)
+    {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let is_other_toml = name == "cargo.toml" || name.ends_with("suppressions.toml");
+        let is_scenario = entry.file_type().is_file() && name.ends_with(".toml") && !is_other_toml;
+        if is_scenario
+            && (suppressions.is_none() || entry.path().canonicalize().ok() != suppressions)
+        {
+            files.push(
+                entry
+                    .path()
+                    .strip_prefix(".")
+                    .unwrap_or(entry.path())
+                    .to_owned(),
+            );
+        }
+    }
+    ensure!(
+        !files.is_empty(),
+        "{}: there is no scenario (.toml file) in this folder",
+        folder.display()
+    );
+    Ok(files)
+}

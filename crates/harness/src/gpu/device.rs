@@ -1,0 +1,224 @@
+//! A logical device, the lifetimes of its objects, and running commands on it.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::CString;
+use std::ops::Deref;
+use std::time::Duration;
+
+use ash::vk;
+
+use super::{Adapter, Needs};
+use crate::error::{Result, Stop};
+
+pub(crate) struct Device<'a> {
+    pub adapter: &'a Adapter,
+    raw: ash::Device,
+    queue: vk::Queue,
+    debug_utils: Option<ash::ext::debug_utils::Device>,
+    timeout: Duration,
+    /// Work is still running, so nothing may be destroyed.
+    stuck: Cell<bool>,
+}
+
+impl<'a> Device<'a> {
+    pub fn new(adapter: &'a Adapter, needs: &Needs, timeout: Duration) -> Result<Self> {
+        let mut enabled = adapter.support.plan(needs)?;
+        let names: Vec<_> = enabled
+            .extensions
+            .iter()
+            .map(|name| c_string(name))
+            .collect();
+        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(adapter.queue_family)
+            .queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&names);
+        info.p_next = enabled.chain();
+        let instance = &adapter.instance;
+        // SAFETY: the device has each extension and feature, and the chain outlives the call.
+        let raw = unsafe { instance.raw.create_device(adapter.handle, &info, None) }?;
+        Ok(Self {
+            adapter,
+            // SAFETY: the device was made with this queue.
+            queue: unsafe { raw.get_device_queue(adapter.queue_family, 0) },
+            debug_utils: instance
+                .has_debug_utils
+                .then(|| ash::ext::debug_utils::Device::new(&instance.raw, &raw)),
+            raw,
+            timeout,
+            stuck: Cell::new(false),
+        })
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.stuck.get()
+    }
+
+    /// The commands of an extension that is enabled.
+    pub fn extension<T>(&self, load: fn(&ash::Instance, &ash::Device) -> T) -> T {
+        load(&self.adapter.instance.raw, &self.raw)
+    }
+
+    /// Names an object for layers and debuggers.
+    pub fn name(&self, object: impl vk::Handle, name: &str) -> Result<()> {
+        let Some(debug_utils) = &self.debug_utils else {
+            return Ok(());
+        };
+        let name = c_string(name);
+        let info = vk::DebugUtilsObjectNameInfoEXT::default()
+            .object_handle(object)
+            .object_name(&name);
+        // SAFETY: the harness names only objects that it has just made on this device.
+        Ok(unsafe { debug_utils.set_debug_utils_object_name(&info) }?)
+    }
+
+    /// Records commands under a debug label, runs them and waits. Later commands and the host see
+    /// what they wrote.
+    pub fn execute(
+        &self,
+        label: Option<&str>,
+        record: impl FnOnce(vk::CommandBuffer),
+    ) -> Result<()> {
+        let scope = Scope::new(self);
+        let label = label.map(c_string).zip(self.debug_utils.as_ref());
+        // SAFETY: this thread alone uses the pool and the queue, and the scope keeps each object
+        // until the fence has signalled.
+        unsafe {
+            let info =
+                vk::CommandPoolCreateInfo::default().queue_family_index(self.adapter.queue_family);
+            let pool = scope.own(
+                self.create_command_pool(&info, None)?,
+                ash::Device::destroy_command_pool,
+            );
+            let fence = scope.own(
+                self.create_fence(&Default::default(), None)?,
+                ash::Device::destroy_fence,
+            );
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool)
+                .command_buffer_count(1);
+            let buffers = self.allocate_command_buffers(&info)?;
+            let commands = buffers[0];
+            self.begin_command_buffer(commands, &Default::default())?;
+            if let Some((name, debug_utils)) = &label {
+                debug_utils.cmd_begin_debug_utils_label(
+                    commands,
+                    &vk::DebugUtilsLabelEXT::default().label_name(name),
+                );
+            }
+            record(commands);
+            if let Some((_, debug_utils)) = &label {
+                debug_utils.cmd_end_debug_utils_label(commands);
+            }
+            self.cmd_barrier(commands);
+            self.end_command_buffer(commands)?;
+            self.queue_submit(
+                self.queue,
+                &[vk::SubmitInfo::default().command_buffers(&buffers)],
+                fence,
+            )?;
+            let nanoseconds = u64::try_from(self.timeout.as_nanos()).unwrap_or(u64::MAX);
+            match self.wait_for_fences(&[fence], true, nanoseconds) {
+                Err(vk::Result::TIMEOUT) => {
+                    self.stuck.set(true);
+                    Err(Stop::TimedOut)
+                }
+                waited => Ok(waited?),
+            }
+        }
+    }
+
+    /// Orders everything before against everything after, the host included.
+    ///
+    /// # Safety
+    /// `commands` is recording, outside any render pass.
+    pub unsafe fn cmd_barrier(&self, commands: vk::CommandBuffer) {
+        use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(Access::MEMORY_WRITE)
+            .dst_access_mask(
+                Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ | Access::HOST_WRITE,
+            );
+        let (before, after) = (Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.cmd_pipeline_barrier(
+                commands,
+                before,
+                after,
+                Default::default(),
+                &[barrier],
+                &[],
+                &[],
+            )
+        };
+    }
+}
+
+impl Deref for Device<'_> {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.raw
+    }
+}
+
+impl Drop for Device<'_> {
+    fn drop(&mut self) {
+        if !self.is_stuck() {
+            // SAFETY: every scope borrowed this device, and so has destroyed its objects.
+            unsafe { self.raw.destroy_device(None) };
+        }
+    }
+}
+
+/// `text` up to its first zero byte.
+pub(super) fn c_string(text: &str) -> CString {
+    CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
+}
+
+type Destroy<H> = unsafe fn(&ash::Device, H, Option<&vk::AllocationCallbacks<'_>>);
+type Deferred = Box<dyn FnOnce(&ash::Device)>;
+
+/// Destroys objects when it ends, the newest first.
+pub(crate) struct Scope<'a> {
+    pub device: &'a Device<'a>,
+    deferred: RefCell<Vec<Deferred>>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(device: &'a Device<'a>) -> Self {
+        Self {
+            device,
+            deferred: RefCell::default(),
+        }
+    }
+
+    pub fn defer(&self, action: impl FnOnce(&ash::Device) + 'static) {
+        self.deferred.borrow_mut().push(Box::new(action));
+    }
+
+    /// # Safety
+    /// `handle` is this device's, and nothing else destroys it or uses it after this scope.
+    pub unsafe fn own<H: Copy + 'static>(&self, handle: H, destroy: Destroy<H>) -> H {
+        // SAFETY: the caller's promise. Unless it is stuck, the device is idle between executions.
+        self.defer(move |device| unsafe { destroy(device, handle, None) });
+        handle
+    }
+}
+
+impl Drop for Scope<'_> {
+    fn drop(&mut self) {
+        let deferred = self.deferred.take();
+        if self.device.is_stuck() {
+            std::mem::forget(deferred);
+        } else {
+            deferred
+                .into_iter()
+                .rev()
+                .for_each(|action| action(self.device));
+        }
+    }
+}

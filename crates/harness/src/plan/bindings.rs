@@ -1,0 +1,593 @@
+//! Matches a step's bindings to what its shaders declare.
+
+use std::collections::BTreeMap;
+
+use ash::vk::{
+    self, DescriptorBindingFlags as Flags, DescriptorType, FormatFeatureFlags as Features,
+};
+use spv_instrument_ir::spirv::{Dim, ImageFormat};
+use spv_instrument_ir::{self as ir, ResourceKind};
+use spv_instrument_report::Format;
+
+use super::shaders::class_of;
+use super::{Planner, Shader};
+use crate::error::{Place, Result, Stop, ensure};
+use crate::scalar::Class;
+use crate::scenario::{
+    Binding, BufferRange, Descriptor, ImageRange, Resource, Sampler, Step, StructureId,
+};
+use crate::stages;
+
+pub(crate) struct LayoutBinding {
+    pub set: u32,
+    pub binding: u32,
+    pub ty: DescriptorType,
+    pub count: u32,
+    pub stages: vk::ShaderStageFlags,
+    pub flags: Flags,
+    /// The array's first elements.
+    pub descriptors: Vec<Bound>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Bound {
+    Buffer {
+        range: BufferRange,
+        dynamic_offset: u32,
+    },
+    Texels {
+        range: BufferRange,
+        format: vk::Format,
+    },
+    Image {
+        view: Option<(ImageRange, vk::ImageViewType)>,
+        sampler: Option<Sampler>,
+    },
+    Structure(StructureId),
+}
+
+impl LayoutBinding {
+    /// How many descriptors the set has here.
+    pub fn length(&self) -> u32 {
+        if self.flags.contains(Flags::VARIABLE_DESCRIPTOR_COUNT) {
+            self.descriptors.len() as u32
+        } else {
+            self.count
+        }
+    }
+
+    fn is_dynamic(&self) -> bool {
+        matches!(
+            self.ty,
+            DescriptorType::STORAGE_BUFFER_DYNAMIC | DescriptorType::UNIFORM_BUFFER_DYNAMIC
+        )
+    }
+
+    pub fn dynamic_offsets(&self) -> impl Iterator<Item = u32> {
+        (0..if self.is_dynamic() {
+            self.count as usize
+        } else {
+            0
+        })
+            .map(|index| match self.descriptors.get(index) {
+                Some(Bound::Buffer { dynamic_offset, .. }) => *dynamic_offset,
+                _ => 0,
+            })
+    }
+}
+
+/// What all the variables at one set and binding come to.
+pub(crate) struct Declared {
+    pub resource: ir::Resource,
+    /// What kind of number its texels are read as.
+    pub class: Option<Class>,
+    stages: vk::ShaderStageFlags,
+    shader: String,
+}
+
+impl Declared {
+    /// Gathers the resources of `shaders`, each given with its name, stage and module.
+    pub fn gather<'a>(
+        shaders: impl Iterator<
+            Item = (
+                &'a str,
+                vk::ShaderStageFlags,
+                &'a ir::Module,
+                &'a ir::Interface,
+            ),
+        >,
+        place: Place,
+    ) -> Result<Vec<Self>> {
+        let mut all = BTreeMap::new();
+        for (name, stage, module, interface) in shaders {
+            for resource in &interface.resources {
+                let class = resource
+                    .image
+                    .and_then(|image| module.components(image.sampled_type))
+                    .map(|(scalar, _)| class_of(scalar));
+                let new = || Self {
+                    resource: resource.clone(),
+                    class,
+                    stages: stage,
+                    shader: name.to_owned(),
+                };
+                let known = all
+                    .entry((resource.set, resource.binding))
+                    .or_insert_with(new);
+                known.stages |= stage;
+                known.class = known.class.or(class);
+                known.merge(resource, place)?;
+            }
+        }
+        Ok(all.into_values().collect())
+    }
+
+    fn merge(&mut self, other: &ir::Resource, place: Place) -> Result<()> {
+        use ResourceKind::{CombinedImageSampler, SampledImage, Sampler};
+        let both = [self.resource.kind, other.kind];
+        if both[0] != both[1] {
+            let combine = both
+                .iter()
+                .all(|kind| matches!(kind, CombinedImageSampler | SampledImage | Sampler));
+            ensure!(
+                combine,
+                place,
+                "{self}, but the shaders also use it as {}",
+                describe(other.kind)
+            );
+            self.resource.kind = CombinedImageSampler;
+        }
+        self.resource.image = self.resource.image.or(other.image);
+        self.resource.count = self
+            .resource
+            .count
+            .zip(other.count)
+            .map(|(count, other)| count.max(other));
+        Ok(())
+    }
+
+    /// The format that the shader declares for a storage image or texel buffer.
+    pub fn format(&self) -> Option<Format> {
+        self.resource
+            .image
+            .and_then(|image| declared_format(image.format))
+    }
+}
+
+impl std::fmt::Display for Declared {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let ir::Resource {
+            set,
+            binding,
+            kind,
+            name,
+            ..
+        } = &self.resource;
+        let name = name
+            .as_ref()
+            .map(|name| format!(" (`{name}`)"))
+            .unwrap_or_default();
+        write!(
+            f,
+            "{} uses set {set}, binding {binding}{name} as {}",
+            self.shader,
+            describe(*kind)
+        )
+    }
+}
+
+const fn describe(kind: ResourceKind) -> &'static str {
+    match kind {
+        ResourceKind::Sampler => "a sampler",
+        ResourceKind::CombinedImageSampler | ResourceKind::SampledImage => "a sampled image",
+        ResourceKind::StorageImage => "a storage image",
+        ResourceKind::UniformTexelBuffer | ResourceKind::StorageTexelBuffer => "a texel buffer",
+        ResourceKind::UniformBuffer => "a uniform buffer",
+        ResourceKind::StorageBuffer => "a storage buffer",
+        ResourceKind::AccelerationStructure => "an acceleration structure",
+        _ => "an input attachment",
+    }
+}
+
+/// Spells a name such as `Rg16Snorm` as Vulkan does.
+fn declared_format(format: ImageFormat) -> Option<Format> {
+    let name = match format {
+        ImageFormat::Unknown => return None,
+        ImageFormat::R11fG11fB10f => "B10G11R11_UFLOAT_PACK32".to_owned(),
+        ImageFormat::Rgb10A2 => "A2B10G10R10_UNORM_PACK32".to_owned(),
+        ImageFormat::Rgb10a2ui => "A2B10G10R10_UINT_PACK32".to_owned(),
+        _ => {
+            let name = format!("{format:?}");
+            let (channels, rest) = name.split_at(name.find(char::is_numeric)?);
+            let (bits, suffix) =
+                rest.split_at(rest.find(char::is_alphabetic).unwrap_or(rest.len()));
+            let encodings = [
+                ("", "UNORM"),
+                ("Snorm", "SNORM"),
+                ("f", "SFLOAT"),
+                ("i", "SINT"),
+                ("ui", "UINT"),
+            ];
+            let channels: String = channels
+                .chars()
+                .map(|channel| format!("{channel}{bits}"))
+                .collect();
+            format!(
+                "{channels}_{}",
+                encodings.iter().find(|row| row.0 == suffix)?.1
+            )
+        }
+    };
+    Format::from_name(&name)
+}
+
+impl Planner<'_> {
+    /// Bindings that no shader uses are left out, as a compiler may have removed their variables.
+    pub(super) fn bindings(
+        &mut self,
+        step: &Step,
+        shaders: &[Shader],
+    ) -> Result<Vec<LayoutBinding>> {
+        let parts = shaders.iter().map(|shader| {
+            (
+                shader.name.as_str(),
+                stages::names(shader.stage).flag,
+                &shader.loaded.module,
+                &shader.interface,
+            )
+        });
+        let mut bindings = Vec::<LayoutBinding>::new();
+        for declared in Declared::gather(parts, step.place)? {
+            let ir::Resource { set, binding, .. } = declared.resource;
+            let given = step
+                .bindings
+                .iter()
+                .find(|given| (given.set, given.binding) == (set, binding));
+            let given = given.ok_or_else(|| {
+                step.place
+                    .mistake(format!("a binding is missing: {declared}"))
+            })?;
+            let follows_variable = bindings.last().is_some_and(|last| {
+                last.set == set && last.flags.contains(Flags::VARIABLE_DESCRIPTOR_COUNT)
+            });
+            ensure!(
+                !follows_variable,
+                given.place,
+                "no binding can come after one with `variable_count` in its set"
+            );
+            bindings.push(self.binding(&declared, given)?);
+        }
+        Ok(bindings)
+    }
+
+    fn binding(&mut self, declared: &Declared, given: &Binding) -> Result<LayoutBinding> {
+        let (written, sized) = (given.descriptors.len() as u32, declared.resource.count);
+        let count = given.count.unwrap_or(written.max(sized.unwrap_or(0)));
+        if let Some(sized) = sized {
+            let is_enough = count >= sized
+                && (written >= sized || given.partially_bound || given.variable_count);
+            ensure!(
+                is_enough,
+                given.place,
+                "{declared} with {sized} elements, but there are {written}; give them all, or set `partially_bound = true`"
+            );
+        }
+        let mut flags = Flags::empty();
+        if given.variable_count {
+            flags |= Flags::VARIABLE_DESCRIPTOR_COUNT;
+            self.needs.add("descriptorBindingVariableDescriptorCount");
+        }
+        if given.partially_bound || (written < count && !given.variable_count) {
+            flags |= Flags::PARTIALLY_BOUND;
+            self.needs.add("descriptorBindingPartiallyBound");
+        }
+        let is_dynamic = |each: &Descriptor| {
+            matches!(
+                each.resource,
+                Some(Resource::Buffer {
+                    dynamic_offset: Some(_),
+                    ..
+                })
+            )
+        };
+        let is_dynamic = given.descriptors.iter().any(is_dynamic);
+        ensure!(
+            !(is_dynamic && given.variable_count),
+            given.place,
+            "`dynamic_offset` cannot go with `variable_count`"
+        );
+        let ty = match (declared.resource.kind, is_dynamic) {
+            (ResourceKind::UniformBuffer, true) => DescriptorType::UNIFORM_BUFFER_DYNAMIC,
+            (ResourceKind::StorageBuffer, true) => DescriptorType::STORAGE_BUFFER_DYNAMIC,
+            (_, true) => {
+                return Err(given
+                    .place
+                    .mistake(format!("{declared}, which takes no `dynamic_offset`")));
+            }
+            (ResourceKind::UniformBuffer, _) => DescriptorType::UNIFORM_BUFFER,
+            (ResourceKind::StorageBuffer, _) => DescriptorType::STORAGE_BUFFER,
+            (ResourceKind::UniformTexelBuffer, _) => DescriptorType::UNIFORM_TEXEL_BUFFER,
+            (ResourceKind::StorageTexelBuffer, _) => DescriptorType::STORAGE_TEXEL_BUFFER,
+            (ResourceKind::Sampler, _) => DescriptorType::SAMPLER,
+            (ResourceKind::CombinedImageSampler, _) => DescriptorType::COMBINED_IMAGE_SAMPLER,
+            (ResourceKind::SampledImage, _) => DescriptorType::SAMPLED_IMAGE,
+            (ResourceKind::StorageImage, _) => DescriptorType::STORAGE_IMAGE,
+            (ResourceKind::AccelerationStructure, _) => DescriptorType::ACCELERATION_STRUCTURE_KHR,
+            _ => {
+                return Err(given.place.mistake(format!(
+                    "{declared}, which scenarios cannot bind; sample the image instead"
+                )));
+            }
+        };
+        let descriptors = given
+            .descriptors
+            .iter()
+            .map(|descriptor| self.bound(declared, descriptor))
+            .collect::<Result<_>>()?;
+        Ok(LayoutBinding {
+            set: given.set,
+            binding: given.binding,
+            ty,
+            count,
+            stages: declared.stages,
+            flags,
+            descriptors,
+        })
+    }
+
+    fn bound(&mut self, declared: &Declared, given: &Descriptor) -> Result<Bound> {
+        use ResourceKind::*;
+        let (kind, place) = (declared.resource.kind, given.place);
+        Ok(match (kind, given.resource) {
+            (
+                UniformBuffer | StorageBuffer,
+                Some(Resource::Buffer {
+                    range,
+                    dynamic_offset,
+                    format,
+                }),
+            ) => {
+                ensure!(
+                    format.is_none(),
+                    place,
+                    "{declared}, which takes no `format`"
+                );
+                self.buffer(
+                    kind == UniformBuffer,
+                    range,
+                    dynamic_offset.unwrap_or(0),
+                    place,
+                )?
+            }
+            (
+                UniformTexelBuffer | StorageTexelBuffer,
+                Some(Resource::Buffer { range, format, .. }),
+            ) => self.texels(declared, range, format, place)?,
+            (CombinedImageSampler | SampledImage | StorageImage, Some(Resource::Image(range))) => {
+                let sampler =
+                    (kind == CombinedImageSampler).then(|| given.sampler.unwrap_or_default());
+                Bound::Image {
+                    view: Some(self.view(declared, range, place)?),
+                    sampler,
+                }
+            }
+            (Sampler, None) => Bound::Image {
+                view: None,
+                sampler: given.sampler,
+            },
+            (AccelerationStructure, Some(Resource::Structure(id))) => Bound::Structure(id),
+            _ => return Err(place.mistake(format!("{declared}, which this is not"))),
+        })
+    }
+
+    fn buffer(
+        &self,
+        is_uniform: bool,
+        range: BufferRange,
+        dynamic_offset: u32,
+        place: Place,
+    ) -> Result<Bound> {
+        let limits = &self.adapter.limits;
+        let (alignment, most) = match is_uniform {
+            true => (
+                limits.min_uniform_buffer_offset_alignment,
+                limits.max_uniform_buffer_range,
+            ),
+            false => (
+                limits.min_storage_buffer_offset_alignment,
+                limits.max_storage_buffer_range,
+            ),
+        };
+        check_alignment(range.offset | u64::from(dynamic_offset), alignment, place)?;
+        if range.size > most.into() {
+            return Err(Stop::Lacks(format!(
+                "buffer ranges of {} bytes (its limit is {most})",
+                range.size
+            )));
+        }
+        Ok(Bound::Buffer {
+            range,
+            dynamic_offset,
+        })
+    }
+
+    fn texels(
+        &self,
+        declared: &Declared,
+        mut range: BufferRange,
+        given: Option<Format>,
+        place: Place,
+    ) -> Result<Bound> {
+        let format = given
+            .or(declared.format())
+            .ok_or_else(|| place.mistake(format!("{declared}, which needs a `format`")))?;
+        check_format(
+            declared,
+            format,
+            crate::texel::Texel::of(format).map(|texel| texel.class()),
+            place,
+        )?;
+        check_alignment(
+            range.offset,
+            self.adapter.limits.min_texel_buffer_offset_alignment,
+            place,
+        )?;
+        let bytes = u64::from(format.size().unwrap_or(1));
+        range.size -= range.size % bytes;
+        ensure!(
+            range.size > 0,
+            place,
+            "this range holds no whole {format} texel"
+        );
+        let is_storage = declared.resource.kind == ResourceKind::StorageTexelBuffer;
+        let wanted = if is_storage {
+            Features::STORAGE_TEXEL_BUFFER
+        } else {
+            Features::UNIFORM_TEXEL_BUFFER
+        };
+        let (raw, texels) = (vk::Format::from_raw(format.0 as i32), range.size / bytes);
+        if !self
+            .adapter
+            .format_properties(raw)
+            .buffer_features
+            .contains(wanted)
+            || texels > self.adapter.limits.max_texel_buffer_elements.into()
+        {
+            return Err(Stop::Lacks(format!(
+                "texel buffers of {texels} {format} texels"
+            )));
+        }
+        Ok(Bound::Texels { range, format: raw })
+    }
+
+    fn view(
+        &mut self,
+        declared: &Declared,
+        mut range: ImageRange,
+        place: Place,
+    ) -> Result<(ImageRange, vk::ImageViewType)> {
+        use vk::{ImageType as Type, ImageViewType as View};
+        let image = &self.scenario[range.image];
+        let mismatch = |what: &str| place.mistake(format!("{declared}, which must be {what}"));
+        let wanted = declared
+            .resource
+            .image
+            .ok_or_else(|| mismatch("something else"))?;
+        let (fits, what, [single, array], unit) = match wanted.dim {
+            Dim::Dim1D => (
+                image.ty == Type::TYPE_1D,
+                "1D, with one number as its size",
+                [View::TYPE_1D, View::TYPE_1D_ARRAY],
+                1,
+            ),
+            Dim::Dim3D => (
+                image.ty == Type::TYPE_3D,
+                "3D, with three numbers as its size",
+                [View::TYPE_3D; 2],
+                1,
+            ),
+            Dim::DimCube => (
+                image.can_be_cube() && range.layers >= 6,
+                "a cube: square, with 6 layers",
+                [View::CUBE, View::CUBE_ARRAY],
+                6,
+            ),
+            _ => (
+                image.ty == Type::TYPE_2D,
+                "2D, with two numbers as its size",
+                [View::TYPE_2D, View::TYPE_2D_ARRAY],
+                1,
+            ),
+        };
+        if !fits {
+            return Err(mismatch(what));
+        }
+        if wanted.multisampled != (image.samples > 1) {
+            return Err(mismatch(if wanted.multisampled {
+                "multisampled"
+            } else {
+                "of one sample"
+            }));
+        }
+        check_format(
+            declared,
+            image.texel.format,
+            Some(image.texel.class()),
+            place,
+        )?;
+        range.layers = if wanted.arrayed {
+            range.layers - range.layers % unit
+        } else {
+            unit
+        };
+        if wanted.storage {
+            range.levels = 1;
+        }
+        self.image_usage[range.image.0] |= if wanted.storage {
+            vk::ImageUsageFlags::STORAGE
+        } else {
+            vk::ImageUsageFlags::SAMPLED
+        };
+        Ok((range, if wanted.arrayed { array } else { single }))
+    }
+}
+
+fn check_format(
+    declared: &Declared,
+    format: Format,
+    class: Option<Class>,
+    place: Place,
+) -> Result<()> {
+    let wanted = declared.format().unwrap_or(format);
+    ensure!(
+        wanted == format,
+        place,
+        "{declared} of format {wanted}, but this one has {format}"
+    );
+    let agree = declared
+        .class
+        .zip(class)
+        .is_none_or(|(wanted, class)| (wanted == Class::Float) == (class == Class::Float));
+    ensure!(
+        agree,
+        place,
+        "{declared} of {}, which {format} does not hold",
+        if declared.class == Some(Class::Float) {
+            "floats"
+        } else {
+            "integers"
+        }
+    );
+    Ok(())
+}
+
+fn check_alignment(offset: u64, alignment: u64, place: Place) -> Result<()> {
+    ensure!(
+        offset % alignment.max(1) == 0,
+        place,
+        "this device needs offsets that are multiples of {alignment}; multiples of 256 suit every device"
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_declared_format_has_a_vulkan_name() {
+        assert_eq!(
+            declared_format(ImageFormat::Rg16Snorm),
+            Format::from_name("R16G16_SNORM")
+        );
+        assert_eq!(
+            declared_format(ImageFormat::Rgba8),
+            Format::from_name("R8G8B8A8_UNORM")
+        );
+        assert!(
+            (1..)
+                .map_while(ImageFormat::from_u32)
+                .all(|format| declared_format(format).is_some())
+        );
+    }
+}

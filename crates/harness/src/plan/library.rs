@@ -1,0 +1,174 @@
+//! A scenario's shader modules, each compiled and read once.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use spv_instrument_core::{Options, instrument, is_instrumented};
+use spv_instrument_ir::spirv::{Capability, ExecutionModel};
+use spv_instrument_ir::{EntryPoint, Module, native_words};
+use spv_instrument_report::{Checks, Manifest, ModuleHash, Stage};
+
+use crate::compile;
+use crate::error::{Result, ensure};
+use crate::gpu::Needs;
+use crate::scenario::{Compilation, ShaderFile};
+
+pub(crate) struct Loaded {
+    words: Vec<u32>,
+    pub module: Module,
+    /// The manifest of a module that came instrumented.
+    pub manifest: Option<Arc<Manifest>>,
+}
+
+impl Loaded {
+    pub fn new(file: &ShaderFile) -> Result<Self> {
+        let words = compile::words(file).map_err(|message| file.place.mistake(message))?;
+        let refused = |error: &dyn std::fmt::Display| {
+            file.place
+                .mistake(format!("{}: {error}", file.path.display()))
+        };
+        let module = Module::parse(&words).map_err(|error| refused(&error))?;
+        if module.has_capability(Capability::Kernel) {
+            return Err(refused(&spv_instrument_core::Error::Kernel));
+        }
+        let manifest = is_instrumented(&words)
+            .then(|| manifest_beside(file, &words))
+            .transpose()?;
+        Ok(Self {
+            words,
+            module,
+            manifest,
+        })
+    }
+
+    pub fn entry_points(&self) -> Vec<(Stage, EntryPoint)> {
+        self.module
+            .entry_points()
+            .into_iter()
+            .filter_map(|entry| Some((stage(entry.model?)?, entry)))
+            .collect()
+    }
+
+    pub fn add_needs(&self, needs: &mut Needs) {
+        let has_capability = |name: &str| {
+            name.parse()
+                .is_ok_and(|capability| self.module.has_capability(capability))
+        };
+        needs.add_spirv(|name| {
+            if name.starts_with("SPV_") {
+                self.module.extension(name).is_some()
+            } else {
+                has_capability(name)
+            }
+        });
+    }
+}
+
+fn manifest_beside(file: &ShaderFile, words: &[u32]) -> Result<Arc<Manifest>> {
+    let mut path = file.path.clone().into_os_string();
+    path.push(".json");
+    let (name, path_name) = (file.path.display(), path.display());
+    let text = fs::read_to_string(&path).map_err(|error| {
+        file.place.mistake(format!(
+            "{name} is instrumented, but its manifest {path_name} cannot be read: {error}"
+        ))
+    })?;
+    let mut manifest = Manifest::from_json(&text)
+        .map_err(|error| file.place.mistake(format!("{path_name}: {error}")))?;
+    let hash = ModuleHash::of(words);
+    ensure!(
+        manifest.hash == hash,
+        file.place,
+        "the manifest {path_name} does not match {name}: it gives the hash {}, and the module has {hash}; instrument it again",
+        manifest.hash
+    );
+    manifest.name = Some(file.name.clone());
+    Ok(Arc::new(manifest))
+}
+
+fn stage(model: ExecutionModel) -> Option<Stage> {
+    Some(match model {
+        ExecutionModel::Vertex => Stage::Vertex,
+        ExecutionModel::TessellationControl => Stage::TessellationControl,
+        ExecutionModel::TessellationEvaluation => Stage::TessellationEvaluation,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::Fragment => Stage::Fragment,
+        ExecutionModel::GLCompute => Stage::Compute,
+        ExecutionModel::TaskEXT => Stage::Task,
+        ExecutionModel::MeshEXT => Stage::Mesh,
+        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+        ExecutionModel::IntersectionKHR => Stage::Intersection,
+        ExecutionModel::AnyHitKHR => Stage::AnyHit,
+        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+        ExecutionModel::MissKHR => Stage::Miss,
+        ExecutionModel::CallableKHR => Stage::Callable,
+        _ => return None,
+    })
+}
+
+/// A module as the driver gets it.
+#[derive(Clone)]
+pub(super) struct Code {
+    pub words: Rc<[u32]>,
+    pub manifest: Option<Arc<Manifest>>,
+}
+
+/// Everything that a compiler's output depends on.
+type Key = (PathBuf, Vec<String>, Option<Stage>, Compilation);
+
+fn key(file: &ShaderFile) -> Key {
+    (
+        file.path.clone(),
+        file.entries.clone(),
+        file.stage,
+        file.compilation.clone(),
+    )
+}
+
+#[derive(Default)]
+pub(crate) struct Library {
+    loaded: HashMap<Key, Rc<Loaded>>,
+    instrumented: HashMap<(Key, Options), Code>,
+}
+
+impl Library {
+    pub fn load(&mut self, file: &ShaderFile) -> Result<Rc<Loaded>> {
+        if let Some(loaded) = self.loaded.get(&key(file)) {
+            return Ok(Rc::clone(loaded));
+        }
+        let loaded = Rc::new(Loaded::new(file)?);
+        self.loaded.insert(key(file), Rc::clone(&loaded));
+        Ok(loaded)
+    }
+
+    /// The module with the checks of `options`, unless it came with its own.
+    pub(super) fn code(&mut self, file: &ShaderFile, options: Options) -> Result<Code> {
+        let loaded = self.load(file)?;
+        let key = (key(file), options);
+        if let Some(code) = self.instrumented.get(&key) {
+            return Ok(code.clone());
+        }
+        let code = if loaded.manifest.is_some() || key.1.checks == Checks::NONE {
+            Code {
+                words: native_words(&loaded.words).into(),
+                manifest: loaded.manifest.clone(),
+            }
+        } else {
+            let refused = |error| {
+                file.place
+                    .mistake(format!("{}: {error}", file.path.display()))
+            };
+            let mut output = instrument(&loaded.words, &key.1).map_err(refused)?;
+            output.manifest.name = Some(file.name.clone());
+            Code {
+                words: native_words(&output.words).into(),
+                manifest: Some(Arc::new(output.manifest)),
+            }
+        };
+        self.instrumented.insert(key, code.clone());
+        Ok(code)
+    }
+}

@@ -1,0 +1,309 @@
+//! Matches a scenario to its shaders and to the device, so that mistakes show before anything runs.
+
+mod bindings;
+mod graphics;
+mod library;
+mod shaders;
+
+use ash::vk;
+pub(crate) use bindings::{Bound, Declared, LayoutBinding};
+pub(crate) use graphics::default_format;
+pub(crate) use library::{Library, Loaded};
+pub(crate) use shaders::{Shader, class_of, stages_of};
+use spv_instrument_core::Options;
+use spv_instrument_ir::StageVariable;
+use spv_instrument_report::{Checks, FetchLimit, Stage, VertexAttribute};
+use spv_instrument_runtime::{BoundRange, VertexInput};
+
+use crate::Settings;
+use crate::error::{Result, Stop, ensure};
+use crate::gpu::{Adapter, Needs};
+use crate::scenario::{Action, Draw, Expect, Grid, Launch, Scenario, Step, VertexBuffer};
+
+pub(crate) struct Plan {
+    pub scenario: Scenario,
+    /// One for each step.
+    pub programs: Vec<Program>,
+    /// One for each image.
+    pub image_usage: Vec<vk::ImageUsageFlags>,
+    pub needs: Needs,
+}
+
+/// A step's shaders and their layout.
+pub(crate) struct Program {
+    pub name: String,
+    pub shaders: Vec<Shader>,
+    pub bindings: Vec<LayoutBinding>,
+    /// More than one only where shaders came instrumented with different sets.
+    pub reserved_sets: Vec<u32>,
+    pub push_bytes: u32,
+    /// The checks asked of shaders that did not come instrumented.
+    pub checks: Checks,
+    /// No shader was checked, so no finding is to be expected.
+    pub is_bare: bool,
+}
+
+struct Planner<'a> {
+    adapter: &'a Adapter,
+    settings: &'a Settings,
+    library: &'a mut Library,
+    /// All but its steps.
+    scenario: Scenario,
+    image_usage: Vec<vk::ImageUsageFlags>,
+    needs: Needs,
+}
+
+impl Plan {
+    pub fn new(
+        mut scenario: Scenario,
+        adapter: &Adapter,
+        settings: &Settings,
+        library: &mut Library,
+    ) -> Result<Self> {
+        let mut needs = Needs::default();
+        for (name, place) in &scenario.requires {
+            ensure!(
+                Needs::is_known(name),
+                place,
+                "expected a Vulkan feature such as shaderInt64, or an extension such as VK_EXT_mesh_shader"
+            );
+            if !adapter.support.has(name) {
+                return Err(Stop::Lacks(name.clone()));
+            }
+            needs.add(name);
+        }
+        needs.add_if(!scenario.structures.is_empty(), "accelerationStructure");
+        needs.add_if(
+            scenario
+                .buffers
+                .iter()
+                .any(|buffer| buffer.data.has_address()),
+            "bufferDeviceAddress",
+        );
+        let mut steps = std::mem::take(&mut scenario.steps);
+        let image_usage = vec![Default::default(); scenario.images.len()];
+        let mut planner = Planner {
+            adapter,
+            settings,
+            library,
+            scenario,
+            image_usage,
+            needs,
+        };
+        let programs = steps
+            .iter_mut()
+            .map(|step| planner.step(step))
+            .collect::<Result<_>>()?;
+        let Planner {
+            mut scenario,
+            image_usage,
+            needs,
+            ..
+        } = planner;
+        scenario.steps = steps;
+        scenario.check_size()?;
+        Ok(Self {
+            scenario,
+            programs,
+            image_usage,
+            needs,
+        })
+    }
+}
+
+impl Planner<'_> {
+    fn step(&mut self, step: &mut Step) -> Result<Program> {
+        let options = self.options(step);
+        let shaders = self.shaders(step, &options)?;
+        let mut reserved_sets: Vec<_> = (shaders.iter())
+            .filter_map(|shader| {
+                shader
+                    .manifest
+                    .as_ref()
+                    .filter(|manifest| !manifest.entry_points.is_empty())
+            })
+            .map(|manifest| manifest.set)
+            .collect();
+        reserved_sets.sort_unstable();
+        reserved_sets.dedup();
+        let mut names: Vec<_> = shaders.iter().map(|shader| shader.name.as_str()).collect();
+        names.dedup();
+        let program = Program {
+            name: step.name.clone().unwrap_or_else(|| names.join(" + ")),
+            bindings: self.bindings(step, &shaders)?,
+            reserved_sets,
+            push_bytes: self.push_bytes(step, &shaders)?,
+            checks: options.checks,
+            is_bare: shaders.iter().all(|shader| shader.manifest.is_none()),
+            shaders,
+        };
+        if let Some(raster) = &mut step.raster {
+            self.targets(raster, &program.shaders, step.place)?;
+        }
+        match &step.action {
+            Action::Draw(draw) => self.check_draw(step, draw, &program)?,
+            Action::Launch(Launch::Dispatch, grid) => {
+                self.check_dispatch(*grid, &program.shaders[0])?
+            }
+            Action::Launch(launch, grid) => self.needs.add_if(
+                matches!((launch, grid), (Launch::Rays, Grid::Indirect(_))),
+                "rayTracingPipelineTraceRaysIndirect",
+            ),
+        }
+        let first_target = step
+            .raster
+            .as_ref()
+            .and_then(|raster| raster.colors.first());
+        let first_target =
+            first_target.map(|color| color.resolve.unwrap_or(color.target).range.image);
+        for expectation in &mut step.expect {
+            if let Expect::Image(expected) = &mut expectation.what {
+                expected.image = expected.image.or(first_target);
+                expected.check(&self.scenario, expectation.place)?;
+            }
+        }
+        Ok(program)
+    }
+
+    fn options(&self, step: &Step) -> Options {
+        let mut options = self.settings.options.clone();
+        if let Some(checks) = step
+            .options
+            .checks
+            .filter(|_| options.checks != Checks::NONE)
+        {
+            options.checks = checks.without(self.settings.skip.unwrap_or(Checks::NONE));
+        }
+        options.eager |= step.options.eager.unwrap_or(false);
+        options.draw_parameters = self.adapter.support.has("shaderDrawParameters");
+        options.shared_memory_limit = self.adapter.limits.max_compute_shared_memory_size;
+        options
+    }
+
+    /// The length of the push constant range. What the data leaves out is zero.
+    fn push_bytes(&mut self, step: &Step, shaders: &[Shader]) -> Result<u32> {
+        let declared = shaders
+            .iter()
+            .map(|shader| shader.interface.push_constant_bytes)
+            .max()
+            .unwrap_or(0);
+        ensure!(
+            declared == 0 || step.push_constants.is_some(),
+            step.place,
+            "`push_constants` is missing: the shaders have {declared} bytes of them"
+        );
+        self.needs.add_if(
+            step.push_constants
+                .as_ref()
+                .is_some_and(|data| data.has_address()),
+            "bufferDeviceAddress",
+        );
+        let bytes = step
+            .push_constants
+            .as_ref()
+            .map_or(0, |data| data.size as u32)
+            .max(declared);
+        if bytes > self.adapter.limits.max_push_constants_size {
+            return Err(Stop::Lacks(format!("{bytes} bytes of push constants")));
+        }
+        Ok(bytes.next_multiple_of(4))
+    }
+
+    fn check_dispatch(&self, grid: Grid, shader: &Shader) -> Result<()> {
+        let limits = &self.adapter.limits;
+        let within = |values: [u32; 3], most: [u32; 3]| {
+            values
+                .into_iter()
+                .zip(most)
+                .all(|(value, most)| value <= most)
+        };
+        let size = shader.interface.workgroup_size.unwrap_or([1; 3]);
+        let invocations = size.into_iter().fold(1, u32::saturating_mul);
+        let shared = shader.interface.shared_bytes;
+        Err(Stop::Lacks(match grid {
+            Grid::Direct(count) if !within(count, limits.max_compute_work_group_count) => {
+                format!(
+                    "dispatches of {count:?} workgroups (its limit is {:?})",
+                    limits.max_compute_work_group_count
+                )
+            }
+            _ if !within(size, limits.max_compute_work_group_size)
+                || invocations > limits.max_compute_work_group_invocations =>
+            {
+                format!("workgroups of {size:?} invocations")
+            }
+            _ if shared > limits.max_compute_shared_memory_size.into() => {
+                format!("{shared} bytes of workgroup memory")
+            }
+            _ => return Ok(()),
+        }))
+    }
+}
+
+impl Program {
+    pub fn has(&self, stage: Stage) -> bool {
+        self.shaders.iter().any(|shader| shader.stage == stage)
+    }
+
+    pub fn topology(&self, draw: &Draw) -> vk::PrimitiveTopology {
+        draw.topology
+            .unwrap_or(match self.has(Stage::TessellationControl) {
+                true => vk::PrimitiveTopology::PATCH_LIST,
+                false => vk::PrimitiveTopology::TRIANGLE_LIST,
+            })
+    }
+
+    fn vertex_inputs(&self) -> impl Iterator<Item = &StageVariable> {
+        self.shaders
+            .iter()
+            .filter(|shader| shader.stage == Stage::Vertex)
+            .flat_map(|shader| &shader.interface.inputs)
+    }
+
+    /// The attributes of `buffer` that the vertex shader reads.
+    pub fn fetched<'a>(
+        &'a self,
+        buffer: &'a VertexBuffer,
+    ) -> impl Iterator<Item = &'a VertexAttribute> {
+        buffer.attributes.iter().filter(|attribute| {
+            self.vertex_inputs()
+                .any(|input| input.locations.contains(&attribute.location))
+        })
+    }
+
+    pub fn fetch_limits(&self, step: &Step) -> Vec<FetchLimit> {
+        let mut input = VertexInput::default();
+        for buffer in &step.vertex_buffers {
+            input.add_binding(buffer.description(), buffer.divisor());
+            buffer
+                .attributes
+                .iter()
+                .for_each(|attribute| input.add_attribute(buffer.describe(attribute)));
+        }
+        let modules = self
+            .shaders
+            .iter()
+            .filter_map(|shader| shader.module.as_ref());
+        let locations: Vec<_> = modules
+            .flat_map(|module| module.entry().vertex_inputs.iter().copied())
+            .collect();
+        let bound = |number| {
+            let buffer = step
+                .vertex_buffers
+                .iter()
+                .find(|buffer| buffer.binding.binding == number)?;
+            Some(BoundRange {
+                size: buffer.range.size,
+                stride: None,
+            })
+        };
+        input.plan(&locations).limits(bound).collect()
+    }
+
+    pub fn descriptor_count(&self, set: u32, binding: u32) -> Option<u32> {
+        self.bindings
+            .iter()
+            .find(|each| (each.set, each.binding) == (set, binding))
+            .map(LayoutBinding::length)
+    }
+}

@@ -1,0 +1,339 @@
+//! Runs one scenario from its file to its outcome.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use spv_instrument_core::Options;
+use spv_instrument_report::{Checks, Failure, Line, Manifest, Notice, Severity};
+use spv_instrument_runtime::Sizes;
+
+use crate::error::{Place, Result, Stop};
+use crate::file::ScenarioFile;
+use crate::gpu::{Adapter, Device, Scope, Session};
+use crate::judge::{Judge, Snapshot};
+use crate::plan::{Library, Plan, Program};
+use crate::scenario::{Expect, Scenario, Step};
+use crate::{Ending, Entry, Outcome};
+
+/// How scenarios are run. Start from `Settings::default()`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// How shaders are instrumented. A scenario's `checks` replace these, unless these are none.
+    pub options: Options,
+    /// Checks that stay off even where a scenario names them.
+    pub skip: Option<Checks>,
+    /// How long a step may take. Without it, the scenario's `timeout` or [`DEFAULT_TIMEOUT`].
+    pub timeout: Option<Duration>,
+    /// The sizes of the results buffers.
+    pub sizes: Sizes,
+    /// A folder for each step's results buffer and manifests.
+    pub dump: Option<PathBuf>,
+    /// Whether to write the golden pictures that are missing or differ.
+    pub bless: bool,
+    /// Whether a clean scenario must give the same results uninstrumented.
+    pub compare: bool,
+    /// Whether to fill in [`Outcome::pictures`].
+    pub pictures: bool,
+}
+
+/// How long a step may take when nothing says otherwise.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What a scenario is about to do, for a watcher that must survive the driver.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The step, or nothing while shaders and resources are prepared.
+    pub step: Option<u32>,
+    /// How long the device may take over it.
+    pub timeout: Duration,
+}
+
+/// Runs the scenario file at `path`. An invalid shader can crash the driver, and a hung one
+/// cannot be stopped, so call this in a process that can be spared.
+pub fn run(
+    path: &Path,
+    adapter: &Adapter,
+    settings: &Settings,
+    progress: &mut dyn FnMut(Progress),
+) -> Outcome {
+    let file = match ScenarioFile::read(path) {
+        Ok(file) => file,
+        Err(message) => {
+            let mut failure = Failure::new(message);
+            failure.scenario = Some(path.display().to_string());
+            return Outcome {
+                ending: Ending::Refused(failure),
+                ..Outcome::default()
+            };
+        }
+    };
+    let mut run = Run {
+        file,
+        adapter,
+        settings,
+        progress,
+        timeout: DEFAULT_TIMEOUT,
+        step: None,
+        library: Library::default(),
+        outcome: Outcome::default(),
+    };
+    run.outcome.ending = match run.all() {
+        Ok(()) => Ending::Finished,
+        Err(Stop::Mistake(place, message)) => {
+            Ending::Refused(run.file.failure(message, None, place))
+        }
+        Err(Stop::Lacks(what)) => Ending::Skipped(what),
+        Err(Stop::Failed(message)) => run.broken(message),
+        Err(Stop::TimedOut) => run.broken(format!(
+            "timed out: the step did not end within {:?}; if it is only slow, raise --timeout",
+            run.timeout
+        )),
+    };
+    run.outcome
+}
+
+struct Run<'a> {
+    file: ScenarioFile<'a>,
+    adapter: &'a Adapter,
+    settings: &'a Settings,
+    progress: &'a mut dyn FnMut(Progress),
+    timeout: Duration,
+    /// The step that is running.
+    step: Option<(u32, Place)>,
+    library: Library,
+    outcome: Outcome,
+}
+
+impl Run<'_> {
+    fn all(&mut self) -> Result<()> {
+        let plan = self.plan(self.settings)?;
+        self.note_unchecked(&plan);
+        let Some(checked) = self.execute(&plan, true)? else {
+            return Ok(());
+        };
+        let mut settings = self.settings.clone();
+        settings.options = Options::default();
+        settings.options.checks = Checks::NONE;
+        let plan = self.plan(&settings)?;
+        if let Some(shader) = plan
+            .programs
+            .iter()
+            .flat_map(|program| &program.shaders)
+            .find(|shader| shader.came_instrumented)
+        {
+            self.note(Notice::new(format!(
+                "--compare cannot run {} uninstrumented; name its original instead",
+                shader.name
+            )));
+        }
+        if let Some(bare) = self.execute(&plan, false)? {
+            let place = plan
+                .scenario
+                .steps
+                .last()
+                .map(|step| step.place)
+                .unwrap_or_default();
+            for message in checked.differences(&bare) {
+                self.outcome
+                    .entries
+                    .push(self.file.failure(message, None, place).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn plan(&mut self, settings: &Settings) -> Result<Plan> {
+        let scenario = Scenario::parse(&self.file.text, self.file.folder())?;
+        self.timeout = settings
+            .timeout
+            .or(scenario.timeout)
+            .unwrap_or(DEFAULT_TIMEOUT);
+        self.announce(None);
+        Plan::new(scenario, self.adapter, settings, &mut self.library)
+    }
+
+    fn announce(&mut self, step: Option<(u32, Place)>) {
+        self.step = step;
+        (self.progress)(Progress {
+            step: step.map(|step| step.0),
+            timeout: self.timeout,
+        });
+    }
+
+    /// Runs every step, and gives the results if they are to be compared.
+    fn execute(&mut self, plan: &Plan, is_judged: bool) -> Result<Option<Snapshot>> {
+        let device = Device::new(self.adapter, &plan.needs, self.timeout)?;
+        let scope = Scope::new(&device);
+        let session = Session::new(&scope, plan, self.settings.sizes)?;
+        for (index, (step, program)) in (0..).zip(plan.scenario.steps.iter().zip(&plan.programs)) {
+            self.announce(Some((index, step.place)));
+            if is_judged {
+                self.judged_step(plan, &session, index, step, program)?;
+            } else {
+                session.run(index, step, program, false)?.ended?;
+            }
+        }
+        let is_compared = self.settings.compare && plan.scenario.compare && self.is_clean();
+        is_compared
+            .then(|| Snapshot::take(&plan.scenario, &session.resources))
+            .transpose()
+    }
+
+    fn judged_step(
+        &mut self,
+        plan: &Plan,
+        session: &Session<'_>,
+        index: u32,
+        step: &Step,
+        program: &Program,
+    ) -> Result<()> {
+        let mut executed = session.run(index, step, program, self.settings.dump.is_some())?;
+        self.dump(index, &executed.dump, program)?;
+        for finding in &mut executed.readback.findings {
+            (finding.scenario, finding.pipeline) =
+                (Some(self.file.name.clone()), Some(program.name.clone()));
+            finding.command.labels.extend(step.name.clone());
+            let expected = step.expect.iter().any(|each| matches!(&each.what, Expect::Finding(pattern) if pattern.count != Some(0) && pattern.matches(finding)));
+            self.outcome.entries.push(Entry {
+                line: finding.clone().into(),
+                expected,
+            });
+        }
+        executed
+            .readback
+            .notices
+            .into_iter()
+            .for_each(|notice| self.note(notice));
+        executed.ended?;
+        for expectation in &step.expect {
+            let (scenario, resources, findings) = (
+                &plan.scenario,
+                &session.resources,
+                &executed.readback.findings,
+            );
+            let mut judge = Judge {
+                scenario,
+                program,
+                resources,
+                findings,
+                settings: self.settings,
+                outcome: &mut self.outcome,
+            };
+            if let Some(message) = judge.judge(expectation)? {
+                self.outcome.entries.push(
+                    self.file
+                        .failure(message, Some(index), expectation.place)
+                        .into(),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// A guard changes the result of a faulty access, so only a run without one can be compared.
+    fn is_clean(&self) -> bool {
+        self.outcome.entries.iter().all(|entry| match &entry.line {
+            Line::Finding(finding) => finding.severity == Severity::Info,
+            line => !matches!(line, Line::Failure(_)),
+        })
+    }
+
+    fn note(&mut self, mut notice: Notice) {
+        notice.scenario = Some(self.file.name.clone());
+        self.outcome.entries.push(notice.into());
+    }
+
+    fn note_unchecked(&mut self, plan: &Plan) {
+        let mut seen = HashSet::new();
+        for shader in plan.programs.iter().flat_map(|program| &program.shaders) {
+            let Some(manifest) = shader
+                .manifest
+                .as_ref()
+                .filter(|manifest| seen.insert((manifest.hash, &shader.name)))
+            else {
+                continue;
+            };
+            skipped_notices(manifest, &shader.name)
+                .into_iter()
+                .for_each(|notice| self.note(notice));
+            if shader.came_instrumented && self.settings.options.eager {
+                self.note(Notice::new(format!(
+                    "{} came instrumented: unless that was with --eager, an invocation reports only its first error, and a suppressed one can hide others",
+                    shader.name
+                )));
+            }
+        }
+    }
+
+    fn dump(&self, step: u32, words: &[u32], program: &Program) -> Result<()> {
+        let Some(folder) = self.settings.dump.as_ref().filter(|_| !words.is_empty()) else {
+            return Ok(());
+        };
+        let write = |name: String, bytes: &[u8]| {
+            let path = folder.join(name);
+            fs::create_dir_all(folder)
+                .and_then(|()| fs::write(&path, bytes))
+                .map_err(|error| Stop::Failed(format!("cannot write {}: {error}", path.display())))
+        };
+        let stem = self.file.path.file_stem().unwrap_or_default().display();
+        write(format!("{stem}.{step}.bin"), bytemuck::cast_slice(words))?;
+        let mut manifests = program
+            .shaders
+            .iter()
+            .filter_map(|shader| shader.module.as_ref())
+            .map(|module| module.manifest());
+        manifests.try_for_each(|manifest| {
+            write(
+                format!("{}.json", manifest.hash),
+                manifest.to_json().as_bytes(),
+            )
+        })
+    }
+
+    fn broken(&mut self, message: String) -> Ending {
+        let (step, place) = self.step.unzip();
+        self.outcome.entries.push(
+            self.file
+                .failure(message, step, place.unwrap_or_default())
+                .into(),
+        );
+        Ending::Broken
+    }
+}
+
+/// One notice for each check and reason, with the first place that it applies to.
+fn skipped_notices(manifest: &Manifest, shader: &str) -> Vec<Notice> {
+    let mut seen = HashSet::new();
+    let firsts = manifest
+        .skipped
+        .iter()
+        .filter(|skipped| seen.insert((skipped.check, &skipped.reason)));
+    firsts
+        .map(|first| {
+            let count = manifest
+                .skipped
+                .iter()
+                .filter(|other| (other.check, &other.reason) == (first.check, &first.reason))
+                .count();
+            let place = first.source.as_ref().map_or_else(
+                || format!("instruction {}", first.instruction.number),
+                ToString::to_string,
+            );
+            let others = if count > 1 {
+                format!(" and {} more", count - 1)
+            } else {
+                String::new()
+            };
+            let mut notice = Notice::new(format!(
+                "{shader} is not checked at {place}{others}: {}",
+                first.reason
+            ));
+            notice.check = Some(first.check);
+            notice
+        })
+        .collect()
+}

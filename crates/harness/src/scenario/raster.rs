@@ -1,0 +1,285 @@
+//! Where and how a draw's fragments land.
+
+use ash::vk;
+
+use super::image::color;
+use super::node::{COMPARISONS, Node, Table};
+use super::{Context, DEPTH32, Image, ImageId, ImageRange};
+use crate::error::{Place, Result, ensure};
+
+const DEFAULT_SIZE: [u32; 2] = [64, 64];
+
+#[derive(Debug)]
+pub(crate) struct Raster {
+    pub size: [u32; 2],
+    pub samples: u32,
+    pub layers: u32,
+    /// By location. The fragment shader's outputs fill this in when the scenario names none.
+    pub colors: Vec<ColorTarget>,
+    pub depth: Option<DepthTarget>,
+    /// The blending of targets that have none of their own.
+    pub blend: vk::PipelineColorBlendAttachmentState,
+    /// The colour that unnamed targets start with.
+    pub clear: Option<[f64; 4]>,
+    pub cull: vk::CullModeFlags,
+    pub front_face: vk::FrontFace,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub range: ImageRange,
+    /// Without it, the image keeps what it holds.
+    pub clear: Option<[f64; 4]>,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ColorTarget {
+    pub target: Target,
+    pub blend: vk::PipelineColorBlendAttachmentState,
+    pub resolve: Option<Target>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DepthTarget {
+    pub target: Target,
+    pub compare: vk::CompareOp,
+    pub write: bool,
+}
+
+impl Raster {
+    pub(super) const KEYS: &str = "color depth size blend clear cull front_face";
+
+    pub(super) fn read(step: &Table<'_>, context: &mut Context<'_>) -> Result<Self> {
+        const CULLS: &[(&str, vk::CullModeFlags)] = &[
+            ("none", vk::CullModeFlags::NONE),
+            ("front", vk::CullModeFlags::FRONT),
+            ("back", vk::CullModeFlags::BACK),
+        ];
+        const FACES: &[(&str, vk::FrontFace)] = &[
+            ("counter-clockwise", vk::FrontFace::COUNTER_CLOCKWISE),
+            ("clockwise", vk::FrontFace::CLOCKWISE),
+        ];
+        let mut raster = Self {
+            size: DEFAULT_SIZE,
+            samples: 1,
+            layers: 1,
+            colors: Vec::new(),
+            depth: None,
+            blend: step.or("blend", UNBLENDED, blend)?,
+            clear: step.optional("clear", color)?,
+            cull: step.or("cull", vk::CullModeFlags::NONE, |node| node.choice(CULLS))?,
+            front_face: step.or("front_face", vk::FrontFace::COUNTER_CLOCKWISE, |node| {
+                node.choice(FACES)
+            })?,
+        };
+        raster.colors = step.list("color", |node| raster.color_target(node, context))?;
+        let size = step.optional("size", |node| node.up_to(1, Node::positive))?;
+        raster.fit(size, context)?;
+        if let Some(node) = step
+            .get("depth")
+            .filter(|node| node.value.as_bool() != Some(false))
+        {
+            raster.depth = Some(raster.depth_target(node, context)?);
+            raster.fit(size, context)?;
+        }
+        Ok(raster)
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = Target> {
+        self.colors
+            .iter()
+            .map(|color| color.target)
+            .chain(self.depth.map(|depth| depth.target))
+    }
+
+    /// An image for a target that the scenario does not name.
+    pub fn unnamed_image(
+        &self,
+        name: &str,
+        format: spv_instrument_report::Format,
+        place: Place,
+    ) -> Result<Image> {
+        let image = Image {
+            samples: self.samples,
+            layers: self.layers,
+            ..Image::plain(name, format, self.size, place)?
+        };
+        image.check()?;
+        Ok(image)
+    }
+
+    /// Takes the size, samples and layers from the targets.
+    fn fit(&mut self, size: Option<[u32; 2]>, context: &Context<'_>) -> Result<()> {
+        let shape = |target: Target| {
+            let image = &context.scenario[target.range.image];
+            let [width, height, _] = image.level_size(target.range.level);
+            ([width, height], image.samples, target.range.layers)
+        };
+        let first = self.targets().next().map(shape);
+        (self.size, self.samples, self.layers) = first.unwrap_or((DEFAULT_SIZE, 1, 1));
+        self.size = size.unwrap_or(self.size);
+        for target in self.targets() {
+            let ([width, height], samples, layers) = shape(target);
+            ensure!(
+                width >= self.size[0]
+                    && height >= self.size[1]
+                    && samples == self.samples
+                    && layers >= self.layers,
+                target.place,
+                "this target does not cover the draw's {:?} pixels, {} sample(s) and {} layer(s)",
+                self.size,
+                self.samples,
+                self.layers
+            );
+        }
+        Ok(())
+    }
+
+    fn color_target(&self, node: Node<'_>, context: &Context<'_>) -> Result<ColorTarget> {
+        let table = node.table_or("image", &["image level layer layers clear blend resolve"])?;
+        let mut target = Target::read(context.image(table.required("image")?)?, &table, context)?;
+        target.clear = target.clear.or(self.clear);
+        let image = &context.scenario[target.range.image];
+        ensure!(
+            !image.texel.is_depth(),
+            node.place,
+            "this image has a depth format; name it as `depth`"
+        );
+        let resolve = table.optional("resolve", |name| {
+            let into = Target::whole(context.image(name)?, name.place, image.layers);
+            let other = &context.scenario[into.range.image];
+            let alike = (other.texel.format, other.ty, other.size, other.layers)
+                == (image.texel.format, image.ty, image.size, image.layers);
+            ensure!(
+                alike && other.samples == 1 && image.samples > 1,
+                name.place,
+                "a multisampled target resolves into an image like it with one sample"
+            );
+            Ok(into)
+        })?;
+        Ok(ColorTarget {
+            target,
+            blend: table.or("blend", self.blend, blend)?,
+            resolve,
+        })
+    }
+
+    fn depth_target(&self, node: Node<'_>, context: &mut Context<'_>) -> Result<DepthTarget> {
+        let table = node.table_or("image", &["image level layer layers clear compare write"])?;
+        let image = match table.get("image").filter(|node| !node.value.is_bool()) {
+            Some(name) => context.image(name)?,
+            None => context
+                .scenario
+                .add_image(self.unnamed_image("depth", DEPTH32, node.place)?),
+        };
+        ensure!(
+            context.scenario[image].texel.is_depth(),
+            node.place,
+            "expected an image with a depth format such as D32_SFLOAT"
+        );
+        Ok(DepthTarget {
+            target: Target::read(image, &table, context)?,
+            compare: table.or("compare", vk::CompareOp::LESS, |node| {
+                node.choice(COMPARISONS)
+            })?,
+            write: table.or("write", true, Node::boolean)?,
+        })
+    }
+}
+
+impl Target {
+    pub const fn whole(image: ImageId, place: Place, layers: u32) -> Self {
+        Self {
+            range: ImageRange {
+                image,
+                level: 0,
+                levels: 1,
+                layer: 0,
+                layers,
+            },
+            clear: None,
+            place,
+        }
+    }
+
+    fn read(image: ImageId, table: &Table<'_>, context: &Context<'_>) -> Result<Self> {
+        ensure!(
+            context.scenario[image].ty == vk::ImageType::TYPE_2D,
+            table.place,
+            "a target must be a 2D image"
+        );
+        let range = ImageRange {
+            levels: 1,
+            ..ImageRange::read(image, table, context)?
+        };
+        Ok(Self {
+            range,
+            clear: table.optional("clear", color)?,
+            place: table.place,
+        })
+    }
+}
+
+const UNBLENDED: vk::PipelineColorBlendAttachmentState = vk::PipelineColorBlendAttachmentState {
+    blend_enable: vk::FALSE,
+    src_color_blend_factor: vk::BlendFactor::ONE,
+    dst_color_blend_factor: vk::BlendFactor::ZERO,
+    color_blend_op: vk::BlendOp::ADD,
+    src_alpha_blend_factor: vk::BlendFactor::ONE,
+    dst_alpha_blend_factor: vk::BlendFactor::ZERO,
+    alpha_blend_op: vk::BlendOp::ADD,
+    color_write_mask: vk::ColorComponentFlags::RGBA,
+};
+
+fn blend(node: Node<'_>) -> Result<vk::PipelineColorBlendAttachmentState> {
+    use vk::BlendFactor as Factor;
+    const FACTORS: &[(&str, Factor)] = &[
+        ("zero", Factor::ZERO),
+        ("one", Factor::ONE),
+        ("src-color", Factor::SRC_COLOR),
+        ("one-minus-src-color", Factor::ONE_MINUS_SRC_COLOR),
+        ("dst-color", Factor::DST_COLOR),
+        ("one-minus-dst-color", Factor::ONE_MINUS_DST_COLOR),
+        ("src-alpha", Factor::SRC_ALPHA),
+        ("one-minus-src-alpha", Factor::ONE_MINUS_SRC_ALPHA),
+        ("dst-alpha", Factor::DST_ALPHA),
+        ("one-minus-dst-alpha", Factor::ONE_MINUS_DST_ALPHA),
+    ];
+    const OPS: &[(&str, vk::BlendOp)] = &[
+        ("add", vk::BlendOp::ADD),
+        ("subtract", vk::BlendOp::SUBTRACT),
+        ("reverse-subtract", vk::BlendOp::REVERSE_SUBTRACT),
+        ("min", vk::BlendOp::MIN),
+        ("max", vk::BlendOp::MAX),
+    ];
+    let blended = |source, destination| {
+        (UNBLENDED.blend_enable(true))
+            .src_color_blend_factor(source)
+            .dst_color_blend_factor(destination)
+            .dst_alpha_blend_factor(destination)
+    };
+    if !node.value.is_table() {
+        return node.choice(&[
+            ("none", UNBLENDED),
+            (
+                "alpha",
+                blended(Factor::SRC_ALPHA, Factor::ONE_MINUS_SRC_ALPHA),
+            ),
+            (
+                "premultiplied",
+                blended(Factor::ONE, Factor::ONE_MINUS_SRC_ALPHA),
+            ),
+            ("add", blended(Factor::ONE, Factor::ONE)),
+        ]);
+    }
+    let table = node.table(&["src dst op src_alpha dst_alpha"])?;
+    let factor = |key, default| table.or(key, default, |node| node.choice(FACTORS));
+    let (source, destination) = (factor("src", Factor::ONE)?, factor("dst", Factor::ZERO)?);
+    let op = table.or("op", vk::BlendOp::ADD, |node| node.choice(OPS))?;
+    Ok(blended(source, destination)
+        .src_alpha_blend_factor(factor("src_alpha", source)?)
+        .dst_alpha_blend_factor(factor("dst_alpha", destination)?)
+        .color_blend_op(op)
+        .alpha_blend_op(op))
+}

@@ -1,0 +1,157 @@
+//! One `[[step]]`: a pipeline, what it reads and one command.
+
+use std::path::Path;
+
+use spv_instrument_report::Checks;
+
+use super::command::ASSEMBLY_KEYS;
+use super::node::{Node, Number, Table};
+use super::{
+    Action, Binding, BufferId, Compilation, Context, Data, Expectation, Raster, ShaderFile,
+    VertexBuffer,
+};
+use crate::error::{Place, Result, ensure};
+
+/// What a scenario sets for all its steps, and a step for itself.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Inherited {
+    pub checks: Option<Checks>,
+    pub eager: Option<bool>,
+    pub compilation: Compilation,
+}
+
+impl Inherited {
+    pub(super) const KEYS: &str = "checks eager defines include target_env debug_info";
+
+    pub(super) fn with(&self, table: &Table<'_>, folder: &Path) -> Result<Self> {
+        Ok(Self {
+            checks: table.optional("checks", checks)?.or(self.checks),
+            eager: table.optional("eager", Node::boolean)?.or(self.eager),
+            compilation: self.compilation.with(table, folder)?,
+        })
+    }
+}
+
+fn checks(node: Node<'_>) -> Result<Checks> {
+    Ok(node
+        .list(Node::parsed::<Checks>)?
+        .into_iter()
+        .fold(Checks::NONE, Checks::with))
+}
+
+/// The value of a specialization constant, by its id or its name.
+#[derive(Debug)]
+pub(crate) struct Constant {
+    pub key: String,
+    pub value: Number,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub name: Option<String>,
+    pub options: Inherited,
+    /// Buffers that are destroyed before the command.
+    pub free: Vec<BufferId>,
+    pub shaders: Vec<ShaderFile>,
+    pub constants: Vec<Constant>,
+    pub bindings: Vec<Binding>,
+    pub push_constants: Option<Data>,
+    pub vertex_buffers: Vec<VertexBuffer>,
+    pub action: Action,
+    pub raster: Option<Raster>,
+    pub expect: Vec<Expectation>,
+    pub place: Place,
+}
+
+impl Step {
+    pub(super) fn read(
+        node: Node<'_>,
+        inherited: &Inherited,
+        context: &mut Context<'_>,
+    ) -> Result<Self> {
+        let table = node.table(&[
+            "name shaders|shader entry bindings push_constants specialization|specialization_constants|spec_constants",
+            "vertex_buffers draw dispatch draw_mesh|draw_mesh_tasks trace_rays expect free",
+            "color|colors|target|targets depth size blend clear cull front_face",
+            ASSEMBLY_KEYS,
+            Inherited::KEYS,
+        ])?;
+        let free = table.list("free", |name| context.live_buffer(name))?;
+        context.freed.extend(&free);
+        let options = inherited.with(&table, context.folder)?;
+        let entries = table.list("entry", Node::owned_string)?;
+        let shader = |node| ShaderFile::read(node, &entries, &options.compilation, context.folder);
+        let shaders = table.required("shaders")?.list(shader)?;
+        let action = Action::read(&table, context)?;
+        let raster = if action.rasterizes() {
+            Some(Raster::read(&table, context)?)
+        } else {
+            table.forbid(Raster::KEYS, "in a step that draws nothing")?;
+            None
+        };
+        Ok(Self {
+            name: table.optional("name", Node::owned_string)?,
+            options,
+            free,
+            shaders,
+            constants: table.or("specialization", Vec::new(), constants)?,
+            bindings: bindings(&table, context)?,
+            push_constants: table.optional("push_constants", |node| Data::read(node, context))?,
+            vertex_buffers: VertexBuffer::read_all(&table, context)?,
+            action,
+            raster,
+            expect: table.list("expect", |node| Expectation::read(node, context))?,
+            place: node.place,
+        })
+    }
+}
+
+fn bindings(step: &Table<'_>, context: &Context<'_>) -> Result<Vec<Binding>> {
+    let mut bindings = step.list("bindings", |node| Binding::read(node, context))?;
+    bindings.sort_by_key(|binding| (binding.set, binding.binding));
+    for (
+        first,
+        Binding {
+            set,
+            binding,
+            place,
+            ..
+        },
+    ) in bindings.iter().zip(bindings.iter().skip(1))
+    {
+        ensure!(
+            (first.set, first.binding) != (*set, *binding),
+            place,
+            "set {set}, binding {binding} is given twice; an array takes a list of names"
+        );
+    }
+    Ok(bindings)
+}
+
+/// `{ 0 = 4, NAME = 1.5 }` or `[{ id = 0, u32 = 4 }]`. The shader gives the type in both.
+fn constants(node: Node<'_>) -> Result<Vec<Constant>> {
+    const VALUE_KEYS: &str = "value bool u8 u16 u32 u64 i8 i16 i32 i64 f16 f32 f64";
+    if node.value.is_table() && !node.has_key("id") {
+        let constant = |entry: super::Entry<'_>| {
+            Ok(Constant {
+                key: entry.key.to_owned(),
+                value: entry.node.number()?,
+                place: entry.place,
+            })
+        };
+        return node.entries()?.into_iter().map(constant).collect();
+    }
+    node.list(|item| {
+        let table = item.table(&["id", VALUE_KEYS])?;
+        let [value] = table
+            .exactly_one(VALUE_KEYS)?
+            .1
+            .up_to(Number::Integer(0), Node::number)?;
+        Ok(Constant {
+            key: table.required("id")?.integer::<u32>()?.to_string(),
+            value,
+            place: item.place,
+        })
+    })
+}
