@@ -110,7 +110,7 @@ impl At<'_, '_> {
 }
 
 /// Whether a float constant's components are all finite or all not, if either is so.
-fn is_finite_constant(module: &Module, value: Id) -> Option<bool> {
+pub(crate) fn is_finite_constant(module: &Module, value: Id) -> Option<bool> {
     let scalar = module.scalar_of(value)?;
     let components = constant_components(module, value)?.into_iter();
     unanimous(components.map(|bits| Some(number(scalar, bits)?.is_finite())))

@@ -28,7 +28,11 @@ impl<'m> At<'_, 'm> {
         let control = LoopControl::DONT_UNROLL.bits();
         let [test, back_edge] = [header, latch].map(|block| module.terminator(block).inst());
         (module.at_end(header)).emit(Op::LoopMerge, &[merge_label, latch_label, control]);
-        module.replace(test, Op::BranchConditional, &[goes_on.0, body_label, merge_label]);
+        module.replace(
+            test,
+            Op::BranchConditional,
+            &[goes_on.0, body_label, merge_label],
+        );
         module.replace(back_edge, Op::Branch, &[header_label]);
         build(&mut self.at_end(body), counter);
     }

@@ -3,7 +3,7 @@
 //! Floats are compared unordered, so that a NaN is blamed where it is made and not again at each use.
 
 use spv_instrument_ir::{
-    Id, Instruction, Module, Scalar,
+    Id, Inst, Instruction, Module, Scalar,
     spirv::{GlslStd450Op as Glsl, Op},
 };
 
@@ -32,6 +32,7 @@ enum Domain {
 }
 
 pub(super) struct Operation {
+    inst: Inst,
     name: &'static str,
     domain: Domain,
     /// The operands that the domain is about.
@@ -51,6 +52,7 @@ impl Operation {
         };
         let result = input.components(instruction.result_type()?);
         Some(Self {
+            inst: instruction.inst(),
             name,
             domain,
             operands: [0, 1, 2].map(|index| instruction.id(first + index)),
@@ -155,6 +157,9 @@ impl Operation {
             Domain::NonZeroDivisor => non_zero(at, second),
             Domain::Bounds(at_most) => at.compare(at_most, second, third),
             Domain::Edges => at.compare(Op::FUnordLessThan, first, second),
+            Domain::Shift if at.program.ranges.most(second, self.inst) < self.width => {
+                at.module.boolean(true)
+            }
             Domain::Shift => at.compare_bits(Op::ULessThan, second, self.width.into()),
             Domain::BitField => field_fits(at, second, third, self.width),
             Domain::Integer { signed } => integer_fits(at, first, self.width, signed),

@@ -1,0 +1,236 @@
+//! Decides which variables get shadow memory, within what the device has left.
+
+use rustc_hash::FxHashSet;
+use spv_instrument_ir::{
+    Function, Id, Inst, Module, Section,
+    spirv::{ExecutionModel, StorageClass},
+};
+
+use super::{
+    CHECK,
+    barriers::{self, Reach},
+    cells::{Cells, Length},
+    records::{Format, Region},
+    touches::{self, Touch, is_block},
+};
+use crate::shared::{Context, Entry, Uses};
+
+/// The most invocations in a workgroup whose size is not known yet.
+const MAX_INVOCATIONS: u32 = 2048;
+/// No device's subgroups are smaller.
+const MIN_SUBGROUP: u32 = 4;
+/// Drivers may pad each variable to this many bytes.
+const ALIGNMENT: u64 = 16;
+
+const UNKNOWN_SIZE: &str = "the size of workgroup memory depends on specialization constants, whose values only a pipeline gives";
+
+pub(super) struct Plan<'m> {
+    /// Each with the word of shadow memory at which it starts.
+    pub regions: Vec<(Region, u32)>,
+    pub entries: Vec<&'m Entry>,
+    pub barriers: Vec<(Inst, Reach)>,
+    pub format: Format,
+    /// The words at the start of shadow memory that hold a time for each subgroup.
+    pub subgroup_times: u32,
+    pub words: u32,
+    /// The explicitly laid out variables, and the byte at which they have all ended.
+    pub blocks: Option<(Vec<Id>, u32)>,
+}
+
+impl<'m> Plan<'m> {
+    /// Lists what is left out as skipped, and gives `None` if that is everything.
+    pub fn new(context: &mut Context<'m>, uses: &Uses<'_>) -> Option<Self> {
+        let groups = touches::find(context);
+        if groups.is_empty() {
+            return None;
+        }
+        let input = context.input;
+        let specialized =
+            (context.options.specialization.as_deref()).map(|values| input.specialize(values));
+        let length = |id| {
+            specialized
+                .as_ref()
+                .map_or(input.constant(id), |value| value(id))
+        };
+        let (mut plan, room) = match Self::empty(context, &groups, uses, &length) {
+            Ok(planned) => planned,
+            Err(reason) => {
+                groups
+                    .iter()
+                    .for_each(|touches| skip(context, touches, reason));
+                return None;
+            }
+        };
+        let mut regions = Vec::new();
+        for touches in groups {
+            match Cells::new(input, &touches, &length) {
+                Some(cells) => regions.push(Region::new(touches, cells, plan.format)),
+                None => skip(context, &touches, UNKNOWN_SIZE),
+            }
+        }
+        regions.sort_by_key(Region::words);
+        regions
+            .into_iter()
+            .for_each(|region| plan.add(context, region, room));
+        Some(plan).filter(|plan| !plan.regions.is_empty())
+    }
+
+    /// A plan with no region yet, and the bytes that are free for shadow memory.
+    fn empty(
+        context: &Context<'m>,
+        groups: &[Vec<Touch>],
+        uses: &Uses<'_>,
+        length: Length<'_>,
+    ) -> Result<(Self, u64), &'static str> {
+        let (input, program) = (context.input, context.program);
+        let touching = groups.iter().flatten().map(|touch| touch.inst);
+        let entries = reaching(input, program.entries(), touching.clone());
+        let mut functions: Vec<Function> = entries
+            .iter()
+            .flat_map(|entry| entry.functions.iter().copied())
+            .collect();
+        functions.sort_unstable();
+        functions.dedup();
+        let barriers = barriers::find(program, &functions, uses)?;
+
+        let invocations = entries
+            .iter()
+            .map(|entry| invocations(input, entry, length))
+            .max()
+            .unwrap_or(1);
+        let sites = groups.iter().map(Vec::len).max().unwrap_or(1);
+        let has_subgroups = barriers.iter().any(|&(_, reach)| reach == Reach::Subgroup);
+        let format = Format::new(invocations, sites as u32, has_subgroups)
+            .ok_or("a variable has too many accesses to tell apart in shadow memory")?;
+        let subgroup_times = if has_subgroups {
+            invocations.div_ceil(MIN_SUBGROUP)
+        } else {
+            0
+        };
+
+        // An entry point that only shares a barrier's function still holds the shadow memory.
+        let edited = touching.chain(barriers.iter().map(|&(inst, _)| inst));
+        let blocks = blocks(input, length)?;
+        let mut room = u64::MAX;
+        for entry in reaching(input, program.all_entries.iter(), edited) {
+            let taken = taken(input, entry, length).ok_or(UNKNOWN_SIZE)?;
+            let blocks = blocks.as_ref().map_or(0, |&(_, end)| end.into());
+            room = room
+                .min(u64::from(limit(context, entry)).saturating_sub(taken.saturating_add(blocks)));
+        }
+        let plan = Self {
+            regions: Vec::new(),
+            entries,
+            barriers,
+            format,
+            subgroup_times,
+            words: subgroup_times,
+            blocks,
+        };
+        Ok((plan, room))
+    }
+
+    fn add(&mut self, context: &mut Context<'_>, region: Region, room: u64) {
+        let (needed, left) = (
+            4 * region.words(),
+            room.saturating_sub(4 * u64::from(self.words)),
+        );
+        match u32::try_from(u64::from(self.words) + region.words()) {
+            Ok(end) if needed <= left => {
+                self.regions.push((region, self.words));
+                self.words = end;
+            }
+            _ => {
+                let reason = format!(
+                    "its shadow memory does not fit: it needs {needed} bytes of workgroup memory, and the device's limit leaves {left}"
+                );
+                skip(context, &region.touches, &reason);
+            }
+        }
+    }
+}
+
+fn skip(context: &mut Context<'_>, touches: &[Touch], reason: &str) {
+    touches
+        .iter()
+        .for_each(|touch| context.skip(CHECK, touch.inst, reason));
+}
+
+fn reaching<'m>(
+    input: &Module,
+    entries: impl Iterator<Item = &'m Entry>,
+    insts: impl Iterator<Item = Inst>,
+) -> Vec<&'m Entry> {
+    let functions: FxHashSet<_> = insts.filter_map(|inst| input.function_of(inst)).collect();
+    entries
+        .filter(|entry| {
+            entry
+                .functions
+                .iter()
+                .any(|function| functions.contains(function))
+        })
+        .collect()
+}
+
+fn invocations(input: &Module, entry: &Entry, length: Length<'_>) -> u32 {
+    let size = input
+        .workgroup_size(&entry.point, length)
+        .unwrap_or_default();
+    let product = size
+        .into_iter()
+        .try_fold(1u32, |product, axis| product.checked_mul(axis?));
+    product.unwrap_or(MAX_INVOCATIONS).max(1)
+}
+
+/// Task and mesh shaders have limits of their own, of which these are the least allowed.
+fn limit(context: &Context<'_>, entry: &Entry) -> u32 {
+    let compute = context.options.shared_memory_limit;
+    match entry.point.model {
+        Some(ExecutionModel::GLCompute) => compute,
+        Some(ExecutionModel::TaskEXT) => compute.min(32_768),
+        Some(ExecutionModel::MeshEXT) => compute.min(28_672),
+        Some(ExecutionModel::TaskNV | ExecutionModel::MeshNV) => compute.min(16_384),
+        _ => 0,
+    }
+}
+
+/// The bytes of an entry point's payload and of its workgroup variables that are no blocks.
+fn taken(input: &Module, entry: &Entry, length: Length<'_>) -> Option<u64> {
+    (input.used_variables(&entry.point).into_iter()).try_fold(0u64, |sum, variable| {
+        match input.variable_type(variable)? {
+            (StorageClass::Workgroup, _) if is_block(input, variable) => Some(sum),
+            (StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT, ty) => {
+                let (size, _) = input.natural_size(ty, &length)?;
+                sum.checked_add(size.checked_next_multiple_of(ALIGNMENT)?)
+            }
+            _ => Some(sum),
+        }
+    })
+}
+
+fn blocks(input: &Module, length: Length<'_>) -> Result<Option<(Vec<Id>, u32)>, &'static str> {
+    let globals = input
+        .section(Section::Globals)
+        .filter_map(|def| def.result());
+    let shared =
+        globals.filter(|&id| matches!(input.variable_type(id), Some((StorageClass::Workgroup, _))));
+    let (blocks, others): (Vec<_>, Vec<_>) =
+        shared.partition(|&variable| is_block(input, variable));
+    if blocks.is_empty() {
+        return Ok(None);
+    } else if !others.is_empty() {
+        return Err("the module has workgroup variables both with and without an explicit layout");
+    }
+    let end = blocks.iter().try_fold(0, |end: u32, &block| {
+        let extent = input.extent(input.variable_type(block)?.1.into(), &length)?;
+        Some(
+            end.max(
+                extent
+                    .checked_next_multiple_of(ALIGNMENT)?
+                    .try_into()
+                    .ok()?,
+            ),
+        )
+    });
+    Ok(Some((blocks, end.ok_or(UNKNOWN_SIZE)?)))
+}

@@ -1,0 +1,153 @@
+//! The accesses to workgroup memory, grouped by the memory that they can share.
+
+use std::collections::BTreeMap;
+
+use spv_instrument_ir::{
+    Id, Inst, Module, Type,
+    spirv::{Decoration, Op, StorageClass},
+};
+
+use super::CHECK;
+use crate::shared::{Access, AccessKind, Context, Path, StepKind};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite];
+
+    pub const fn noun(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::AtomicRead => "atomic read",
+            Self::AtomicWrite => "atomic update",
+        }
+    }
+
+    pub const fn conflicts_with(self, other: Self) -> bool {
+        matches!(
+            (self, other),
+            (Self::Write, _)
+                | (_, Self::Write)
+                | (Self::Read, Self::AtomicWrite)
+                | (Self::AtomicWrite, Self::Read)
+        )
+    }
+
+    fn of(access: &Access<'_>) -> Self {
+        match access.kind {
+            AccessKind::Read => Self::Read,
+            AccessKind::Write => Self::Write,
+            AccessKind::Atomic if access.instruction.op() == Op::AtomicLoad => Self::AtomicRead,
+            AccessKind::Atomic => Self::AtomicWrite,
+        }
+    }
+}
+
+pub(super) struct Touch {
+    pub inst: Inst,
+    pub kind: Kind,
+    pub path: Path,
+}
+
+/// The accesses of each variable that could race. Explicitly laid out blocks all start at the same
+/// address, so they make one group. Other accesses are counted as proven, or listed as skipped.
+pub(super) fn find(context: &mut Context<'_>) -> Vec<Vec<Touch>> {
+    let input = context.input;
+    let mut groups = BTreeMap::<Option<Id>, Vec<Touch>>::new();
+    let mut all_traced = true;
+    let accesses =
+        (context.program.instructions()).flat_map(|instruction| Access::of(input, instruction));
+    for access in accesses.filter(|access| is_workgroup_pointer(input, access.pointer)) {
+        let (inst, kind) = (access.instruction.inst(), Kind::of(&access));
+        match trace(input, &access) {
+            Ok(path) => {
+                let variable = Some(path.root).filter(|&root| !is_block(input, root));
+                groups
+                    .entry(variable)
+                    .or_default()
+                    .push(Touch { inst, kind, path });
+            }
+            Err(reason) => {
+                context.skip(CHECK, inst, reason);
+                all_traced = false;
+            }
+        }
+    }
+    let (racy, calm): (Vec<_>, Vec<_>) =
+        groups.into_values().partition(|touches| can_race(touches));
+    for touch in calm.iter().flatten() {
+        if all_traced {
+            context.proven(CHECK);
+        } else {
+            context.skip(
+                CHECK,
+                touch.inst,
+                "it could race only with accesses that are not checked",
+            );
+        }
+    }
+    racy
+}
+
+/// Whether a workgroup variable is explicitly laid out.
+pub(super) fn is_block(input: &Module, variable: Id) -> bool {
+    (input.variable_type(variable))
+        .is_some_and(|(_, ty)| input.decoration(ty, Decoration::Block).is_some())
+}
+
+/// The kinds of access that occur.
+pub(super) fn kinds(touches: &[Touch]) -> Vec<Kind> {
+    let occurs = |kind: &Kind| touches.iter().any(|touch| touch.kind == *kind);
+    Kind::ALL.into_iter().filter(occurs).collect()
+}
+
+fn can_race(touches: &[Touch]) -> bool {
+    let kinds = kinds(touches);
+    kinds
+        .iter()
+        .any(|a| kinds.iter().any(|&b| a.conflicts_with(b)))
+}
+
+fn is_workgroup_pointer(input: &Module, pointer: Id) -> bool {
+    matches!(
+        input.ty(input.type_of(pointer)),
+        Type::Pointer {
+            class: StorageClass::Workgroup,
+            ..
+        }
+    )
+}
+
+fn trace(input: &Module, access: &Access<'_>) -> Result<Path, &'static str> {
+    if access.is_spread() {
+        return Err(
+            "a cooperative matrix or sized copy does not say which invocation touches which element",
+        );
+    }
+    let is_direct = |path: &Path| {
+        input.variable_type(path.root).is_some()
+            && path.steps.iter().all(|step| step.kind != StepKind::Pointer)
+    };
+    let mut path = (Path::trace(input, access.pointer).filter(is_direct))
+        .ok_or("the pointer is a parameter, or is selected or computed, and cannot be traced to its variable")?;
+    path.target = access.placed(&path);
+    if is_block(input, path.root) && !is_contiguous(input, &path) {
+        return Err(
+            "a whole composite in an explicitly laid out block can have gaps that other blocks use",
+        );
+    }
+    Ok(path)
+}
+
+fn is_contiguous(input: &Module, path: &Path) -> bool {
+    let bytes = (input.components(path.target.ty))
+        .map(|(scalar, count)| u64::from(scalar.width() / 8) * u64::from(count));
+    bytes.is_some() && bytes == input.extent(path.target, &|_| None)
+}
