@@ -1,0 +1,90 @@
+//! The layer's settings. The manifest, `exec`'s options and the layer's reader all follow [`ALL`].
+
+use std::str::FromStr;
+
+/// What a setting's value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// On or off.
+    Switch,
+    /// A number of bytes.
+    Bytes,
+    /// Any text.
+    Text,
+    /// A [`Pattern`].
+    Pattern,
+    /// One of these words.
+    Choice(&'static [&'static str]),
+    /// A file to write.
+    File,
+    /// A folder to write in.
+    Folder,
+}
+
+/// One setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Setting {
+    /// Its name in `vk_layer_settings.txt` and `VK_EXT_layer_settings`.
+    pub key: &'static str,
+    /// What its value is.
+    pub kind: Kind,
+    /// The value that means the same as not setting it.
+    pub default: &'static str,
+    /// What it does.
+    pub help: &'static str,
+}
+
+impl Setting {
+    /// Its environment variable.
+    pub fn variable(&self) -> String {
+        format!("VK_SPV_INSTRUMENT_{}", self.key.to_ascii_uppercase())
+    }
+
+    /// Its `exec` option, without the dashes.
+    pub fn flag(&self) -> String {
+        self.key.replace('_', "-")
+    }
+}
+
+macro_rules! settings {
+    ($($name:ident $key:literal $kind:expr, $default:literal $help:literal)*) => {
+        $(#[doc = $help]
+        pub const $name: Setting = Setting { key: $key, kind: $kind, default: $default, help: $help };)*
+
+        /// Every setting.
+        pub const ALL: &[Setting] = &[$($name),*];
+    };
+}
+
+settings! {
+    CHECKS "checks" Kind::Text, "default" "The checks to run: names, default, all or none"
+    SKIP "skip" Kind::Text, "" "The checks to leave out"
+    EAGER "eager" Kind::Switch, "false" "Record each failure where it happens, not at the shader's exit"
+    STRICT "strict" Kind::Switch, "false" "Report as warnings the overruns that robust access makes legal"
+    ONLY "only" Kind::Pattern, "" "Report only on pipelines and shaders whose name or hash matches this regular expression"
+    ABORT "abort" Kind::Switch, "false" "Abort the program after the first error"
+    DUMP "dump" Kind::Folder, "" "Write each original and instrumented shader, and its manifest, to this folder"
+    RECORD_BYTES "record_bytes" Kind::Bytes, "0" "The bytes for findings in each results buffer; 0 grows with the commands"
+    PRINTF_BYTES "printf_bytes" Kind::Bytes, "16777216" "The bytes for printf lines in each results buffer"
+    FORMAT "format" Kind::Choice(&["text", "json"]), "text" "How to write the report"
+    OUTPUT "output" Kind::File, "" "Write the report to this file"
+}
+
+/// A regular expression that may match anywhere in a name.
+pub type Pattern = regex_lite::Regex;
+
+/// The value of a [`Kind::Switch`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Switch(pub bool);
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "1" | "true" | "on" | "yes" => Ok(Self(true)),
+            "0" | "false" | "off" | "no" => Ok(Self(false)),
+            _ => Err("expected true or false"),
+        }
+    }
+}

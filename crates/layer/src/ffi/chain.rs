@@ -1,0 +1,130 @@
+//! `pNext` chains, which belong to the application and are never written.
+
+use std::{ffi::c_void, ptr};
+
+use ash::vk::{BaseInStructure, BaseOutStructure, StructureType, TaggedStructure};
+
+use super::{loader, sizes_generated::SIZES};
+
+/// # Safety
+/// `first` is null or starts a valid chain that outlives the iterator.
+pub unsafe fn walk(first: *const c_void) -> impl Iterator<Item = *const BaseInStructure<'static>> {
+    let present = |node: *const BaseInStructure<'static>| (!node.is_null()).then_some(node);
+    // SAFETY: the caller's promise.
+    std::iter::successors(present(first.cast()), move |&node| {
+        present(unsafe { (*node).p_next })
+    })
+}
+
+/// # Safety
+/// As for [`walk`].
+unsafe fn position<T: TaggedStructure>(first: *const c_void) -> *const T {
+    // SAFETY: the caller's promise.
+    let found = unsafe { walk(first).find(|&node| (*node).s_type == T::STRUCTURE_TYPE) };
+    found.map_or(ptr::null(), <*const _>::cast)
+}
+
+/// # Safety
+/// `first` is null or starts a valid chain that outlives `'a`.
+pub unsafe fn find<'a, T: TaggedStructure>(first: *const c_void) -> Option<&'a T> {
+    // SAFETY: the caller's promise, and the tag tells the type.
+    unsafe { position::<T>(first).as_ref() }
+}
+
+/// # Safety
+/// `first` is null or starts a valid output chain that outlives `'a`.
+pub unsafe fn find_output<'a, T: TaggedStructure>(first: *mut c_void) -> Option<&'a mut T> {
+    // SAFETY: the caller's promise, and the tag tells the type.
+    unsafe { position::<T>(first).cast_mut().as_mut() }
+}
+
+/// A structure that is too new to be copied.
+#[derive(Clone, Copy, Debug)]
+pub struct UnknownStructure(pub StructureType);
+
+/// A chain whose first structures are the layer's own copies, and whose rest is the application's.
+pub struct ChainCopy {
+    copies: Vec<Vec<u64>>,
+    rest: *const c_void,
+}
+
+impl ChainCopy {
+    /// # Safety
+    /// `first` is null or starts a valid chain that outlives the copy.
+    pub const unsafe fn new(first: *const c_void) -> Self {
+        Self {
+            copies: Vec::new(),
+            rest: first,
+        }
+    }
+
+    /// The `pNext` to pass on, which is valid until the next edit.
+    pub fn head(&self) -> *const c_void {
+        self.copies
+            .first()
+            .map_or(self.rest, |copy| copy.as_ptr().cast())
+    }
+
+    /// The chain's `T` for writing, which copies it and every structure before it.
+    pub fn edit<T: TaggedStructure>(&mut self) -> Result<Option<&mut T>, UnknownStructure> {
+        // SAFETY: `new` was promised a valid chain, and the copies keep it so.
+        let tags = unsafe { walk(self.head()).map(|node| (*node).s_type) };
+        let Some(index) = { tags }.position(|tag| tag == T::STRUCTURE_TYPE) else {
+            return Ok(None);
+        };
+        while self.copies.len() <= index {
+            self.copy_next()?;
+        }
+        // SAFETY: that copy holds a whole structure with the tag of `T`, and is aligned for any.
+        Ok(unsafe { self.copies[index].as_mut_ptr().cast::<T>().as_mut() })
+    }
+
+    fn copy_next(&mut self) -> Result<(), UnknownStructure> {
+        // SAFETY: `edit` saw a structure at `rest`, and its tag gives its size. Each copy starts
+        // with the two members that every structure has.
+        unsafe {
+            let node = &*self.rest.cast::<BaseInStructure<'_>>();
+            let size = size_of_structure(node.s_type).ok_or(UnknownStructure(node.s_type))?;
+            let mut copy = vec![0u64; size.div_ceil(8)];
+            ptr::copy_nonoverlapping(self.rest.cast::<u8>(), copy.as_mut_ptr().cast(), size);
+            if let Some(last) = self.copies.last_mut() {
+                (*last.as_mut_ptr().cast::<BaseOutStructure<'_>>()).p_next =
+                    copy.as_mut_ptr().cast();
+            }
+            self.rest = node.p_next.cast();
+            self.copies.push(copy);
+        }
+        Ok(())
+    }
+}
+
+fn size_of_structure(tag: StructureType) -> Option<usize> {
+    if tag == StructureType::LOADER_DEVICE_CREATE_INFO {
+        return Some(size_of::<loader::CreateInfo>());
+    }
+    let index = SIZES
+        .binary_search_by_key(&tag.as_raw(), |row| row.0)
+        .ok()?;
+    let (_, narrow, wide) = SIZES[index];
+    Some(if usize::BITS == 64 { wide } else { narrow }.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk;
+
+    use super::*;
+
+    #[test]
+    fn generated_sizes_agree_with_ash() {
+        fn check<T: TaggedStructure>() {
+            assert_eq!(size_of_structure(T::STRUCTURE_TYPE), Some(size_of::<T>()));
+        }
+        check::<vk::PhysicalDeviceFeatures2<'_>>();
+        check::<vk::PhysicalDeviceVulkan12Features<'_>>();
+        check::<vk::DeviceGroupDeviceCreateInfo<'_>>();
+        check::<vk::PipelineRenderingCreateInfo<'_>>();
+        check::<vk::PipelineCreateFlags2CreateInfoKHR<'_>>();
+        check::<vk::PipelineFragmentShadingRateStateCreateInfoKHR<'_>>();
+    }
+}

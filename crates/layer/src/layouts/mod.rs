@@ -1,0 +1,257 @@
+//! Pipeline layouts, and the layer's twin of each with the reserved set added.
+//!
+//! The application keeps its own layouts. A twin is compatible with its layout for every set and
+//! push constant of the application's, and lives as long as any pipeline that needs it.
+
+pub mod limits;
+mod set;
+mod variable_counts;
+
+use std::{
+    hash::BuildHasher,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use ash::vk::{self, DescriptorSetLayoutCreateFlags as SetFlags};
+pub use limits::Limits;
+use rustc_hash::FxBuildHasher;
+pub use set::{SetBinding, SetLayout};
+use spv_instrument_runtime::{Error, Runtime};
+use variable_counts::VariableCounts;
+
+use crate::{
+    ffi::{array, chain},
+    pipelines::Unchecked,
+    registry::Registry,
+};
+
+/// Equal for two layouts only where they are compatible for the set that it belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Compatibility(u64);
+
+/// One set of a pipeline layout.
+pub struct LayoutSet {
+    pub layout: Arc<SetLayout>,
+    pub compatibility: Compatibility,
+}
+
+pub struct Layout {
+    pub sets: Vec<LayoutSet>,
+    /// Null only if the driver would not make one.
+    pub twin: vk::PipelineLayout,
+    /// Whether the twin has the reserved set.
+    pub extended: Result<(), Unchecked>,
+    device: Arc<ash::Device>,
+}
+
+impl Drop for Layout {
+    fn drop(&mut self) {
+        // SAFETY: no record outlives its device, and no command buffer is recording with this one.
+        unsafe { self.device.destroy_pipeline_layout(self.twin, None) };
+    }
+}
+
+/// The set layouts that extend a layout.
+struct Padding {
+    empty: vk::DescriptorSetLayout,
+    reserved: vk::DescriptorSetLayout,
+}
+
+pub struct Layouts {
+    pub set_layouts: Registry<vk::DescriptorSetLayout, Arc<SetLayout>>,
+    pub variable_counts: VariableCounts,
+    /// The entries of each template for push descriptors.
+    pub templates: Registry<vk::DescriptorUpdateTemplate, Arc<Template>>,
+    pub limits: Limits,
+    layouts: Registry<vk::PipelineLayout, Arc<Layout>>,
+    destroyed: AtomicU64,
+    padding: Result<Padding, Error>,
+    descriptor_heaps: bool,
+    device: Arc<ash::Device>,
+}
+
+/// A template for push descriptors.
+pub struct Template {
+    pub point: vk::PipelineBindPoint,
+    pub entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+}
+
+impl Layouts {
+    pub fn new(
+        device: &Arc<ash::Device>,
+        limits: Limits,
+        runtime: &Result<Arc<Runtime>, Error>,
+        descriptor_heaps: bool,
+    ) -> Self {
+        let padding = runtime.clone().and_then(|runtime| {
+            // SAFETY: an empty description is valid.
+            let empty = unsafe { device.create_descriptor_set_layout(&Default::default(), None) };
+            Ok(Padding {
+                empty: empty
+                    .map_err(|result| Error::Vulkan("vkCreateDescriptorSetLayout", result))?,
+                reserved: runtime.set_layout(),
+            })
+        });
+        Self {
+            set_layouts: Registry::new(),
+            variable_counts: VariableCounts::default(),
+            templates: Registry::new(),
+            limits,
+            layouts: Registry::new(),
+            destroyed: AtomicU64::new(0),
+            padding,
+            descriptor_heaps,
+            device: Arc::clone(device),
+        }
+    }
+
+    pub fn get(&self, handle: vk::PipelineLayout) -> Option<Arc<Layout>> {
+        self.layouts.get(handle)
+    }
+
+    pub fn add(&self, handle: vk::PipelineLayout, layout: Layout) {
+        self.layouts.insert(handle, Arc::new(layout));
+    }
+
+    pub fn remove(&self, handle: vk::PipelineLayout) {
+        self.destroyed.fetch_add(1, Relaxed);
+        self.layouts.remove(handle);
+    }
+
+    /// While this stays the same, so does what each handle means.
+    pub fn generation(&self) -> u64 {
+        self.destroyed.load(Relaxed)
+    }
+
+    /// Describes a layout and makes its twin.
+    ///
+    /// # Safety
+    /// `info` is valid.
+    pub unsafe fn describe(&self, info: &vk::PipelineLayoutCreateInfo<'_>) -> Layout {
+        // SAFETY: the caller's promise. The extended list fits the device's limits.
+        unsafe {
+            let create = |info| self.device.create_pipeline_layout(&info, None);
+            let handles = array(info.p_set_layouts, info.set_layout_count);
+            let extended = self.extend(handles, info.flags).and_then(|sets| {
+                let failed = |result| Error::Vulkan("vkCreatePipelineLayout", result).into();
+                let twin = self
+                    .device
+                    .create_pipeline_layout(&info.set_layouts(&sets), None);
+                twin.map_err(failed)
+            });
+            let ranges = array(info.p_push_constant_ranges, info.push_constant_range_count);
+            let ranges = ranges
+                .iter()
+                .map(|range| (range.stage_flags, range.offset, range.size));
+            let mut so_far = FxBuildHasher.hash_one((info.flags, ranges.collect::<Vec<_>>()));
+            let sets = handles.iter().map(|&handle| {
+                let layout = self.set_layouts.get(handle).unwrap_or_default();
+                so_far = FxBuildHasher.hash_one((so_far, layout.identity));
+                let compatibility = Compatibility(so_far);
+                LayoutSet {
+                    layout,
+                    compatibility,
+                }
+            });
+            Layout {
+                sets: sets.collect(),
+                twin: extended
+                    .clone()
+                    .or_else(|_| create(*info))
+                    .unwrap_or_default(),
+                extended: extended.map(drop),
+                device: Arc::clone(&self.device),
+            }
+        }
+    }
+
+    /// `handles`, padding and the reserved set.
+    pub fn extend(
+        &self,
+        handles: &[vk::DescriptorSetLayout],
+        flags: vk::PipelineLayoutCreateFlags,
+    ) -> Result<Vec<vk::DescriptorSetLayout>, Unchecked> {
+        let padding = self.padding.as_ref().map_err(|&error| error)?;
+        let sets: Vec<_> = handles
+            .iter()
+            .filter_map(|&handle| self.set_layouts.get(handle))
+            .collect();
+        let sets: Vec<_> = sets.iter().map(Arc::as_ref).collect();
+        let reserved = self.limits.reserved_set() as usize;
+        if sets
+            .iter()
+            .any(|set| set.flags.contains(SetFlags::DESCRIPTOR_BUFFER_EXT))
+        {
+            return Err(Unchecked::DescriptorBuffers);
+        }
+        // Binding a set unbinds the heaps, which only an application that binds sets expects.
+        if self.descriptor_heaps && sets.iter().all(|set| set.bindings.is_empty()) {
+            return Err(Unchecked::DescriptorHeaps);
+        }
+        if handles.len() > reserved {
+            return Err(Unchecked::NoFreeSet);
+        }
+        if !self.limits.have_room(&sets) {
+            return Err(Unchecked::NoFreeDescriptors);
+        }
+        // Another library's layout may have a set where this one has none.
+        let independent = flags.contains(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT);
+        let mut extended = handles.to_vec();
+        extended.resize(
+            reserved,
+            if independent {
+                Default::default()
+            } else {
+                padding.empty
+            },
+        );
+        extended.push(padding.reserved);
+        Ok(extended)
+    }
+
+    /// # Safety
+    /// `sets` were just allocated with `info`.
+    pub unsafe fn add_sets(
+        &self,
+        info: &vk::DescriptorSetAllocateInfo<'_>,
+        sets: &[vk::DescriptorSet],
+    ) {
+        // SAFETY: the caller's promise.
+        let (layouts, counts) = unsafe {
+            let counts = chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo<'_>>(
+                info.p_next,
+            )
+            .map_or(&[][..], |all| {
+                array(all.p_descriptor_counts, all.descriptor_set_count)
+            });
+            (array(info.p_set_layouts, info.descriptor_set_count), counts)
+        };
+        let is_variable = |layout: &Arc<SetLayout>| {
+            layout
+                .bindings
+                .last()
+                .is_some_and(SetBinding::has_variable_count)
+        };
+        for (index, (&set, &layout)) in sets.iter().zip(layouts).enumerate() {
+            if self.set_layouts.read(layout, is_variable) == Some(true) {
+                let count = counts.get(index).copied().unwrap_or(0);
+                self.variable_counts.add(info.descriptor_pool, set, count);
+            }
+        }
+    }
+}
+
+impl Drop for Layouts {
+    fn drop(&mut self) {
+        if let Ok(padding) = &self.padding {
+            // SAFETY: no record outlives its device.
+            unsafe {
+                self.device
+                    .destroy_descriptor_set_layout(padding.empty, None)
+            };
+        }
+    }
+}

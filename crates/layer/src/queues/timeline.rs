@@ -1,0 +1,202 @@
+//! Which submissions the application knows to be done, from what it has waited for.
+
+use std::collections::VecDeque;
+
+use ash::vk;
+use rustc_hash::FxHashMap;
+use spv_instrument_runtime::AddressPin;
+
+use crate::commands::{LabelStack, Run};
+
+/// Past this many, a queue's submissions are dropped once their results were read by other means.
+const MOST_KEPT: usize = 1024;
+
+/// A submission, and so every earlier one on its queue.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    queue: vk::Queue,
+    serial: u64,
+    /// False for a signal that covers only some pipeline stages.
+    whole: bool,
+}
+
+/// A semaphore with the value, for a timeline, that is waited for or signalled.
+#[derive(Clone, Copy)]
+pub struct Signal {
+    pub semaphore: vk::Semaphore,
+    pub value: u64,
+    /// Whether it covers every pipeline stage.
+    pub whole: bool,
+}
+
+/// Something that the application can learn.
+#[derive(Clone, Copy)]
+pub enum Fact {
+    Reached(Mark),
+    Value(vk::Semaphore, u64),
+}
+
+enum Semaphore {
+    Binary(Option<Mark>),
+    /// The signals not known to have happened.
+    Timeline(Vec<(u64, Mark)>),
+}
+
+pub struct Submission {
+    pub runs: Vec<Run>,
+    /// What must have happened before it could finish.
+    implies: Vec<Fact>,
+    _pin: Option<AddressPin>,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    /// The regions that queue commands opened.
+    pub labels: LabelStack,
+    /// Those that command buffers left open.
+    pub open_labels: LabelStack,
+    pending: VecDeque<Submission>,
+    /// How many submissions came before those.
+    done: u64,
+}
+
+/// What follows from some facts.
+#[derive(Default)]
+pub struct Conclusion {
+    pub finished: Vec<Submission>,
+    /// Work of which only a part is known to be done.
+    pub advanced: Vec<Run>,
+}
+
+#[derive(Default)]
+pub struct Timeline {
+    queues: FxHashMap<vk::Queue, Queue>,
+    semaphores: FxHashMap<vk::Semaphore, Semaphore>,
+    pub fences: FxHashMap<vk::Fence, Mark>,
+}
+
+impl Timeline {
+    pub fn queue(&mut self, queue: vk::Queue) -> &mut Queue {
+        self.queues.entry(queue).or_default()
+    }
+
+    /// Everything submitted to `queue` so far.
+    pub fn end_of(&mut self, queue: vk::Queue) -> Mark {
+        let state = self.queue(queue);
+        Mark {
+            queue,
+            serial: state.done + state.pending.len() as u64,
+            whole: true,
+        }
+    }
+
+    /// That everything so far is done, or with `whole` false that some of it is.
+    pub fn everything(&mut self, whole: bool) -> Vec<Fact> {
+        let queues: Vec<_> = self.queues.keys().copied().collect();
+        queues
+            .into_iter()
+            .map(|queue| {
+                Fact::Reached(Mark {
+                    whole,
+                    ..self.end_of(queue)
+                })
+            })
+            .collect()
+    }
+
+    pub fn add_semaphore(&mut self, handle: vk::Semaphore, ty: vk::SemaphoreType) {
+        let semaphore = match ty {
+            vk::SemaphoreType::TIMELINE => Semaphore::Timeline(Vec::new()),
+            _ => Semaphore::Binary(None),
+        };
+        self.semaphores.insert(handle, semaphore);
+    }
+
+    pub fn remove_semaphore(&mut self, handle: vk::Semaphore) {
+        self.semaphores.remove(&handle);
+    }
+
+    pub fn submit(
+        &mut self,
+        queue: vk::Queue,
+        waits: &[Signal],
+        runs: Vec<Run>,
+        pin: Option<AddressPin>,
+        signals: &[Signal],
+    ) {
+        let implies =
+            waits
+                .iter()
+                .filter_map(|wait| match self.semaphores.get_mut(&wait.semaphore)? {
+                    Semaphore::Binary(signal) => signal.take().map(Fact::Reached),
+                    // The signal may be submitted later, so it is looked up when this is done.
+                    Semaphore::Timeline(_) => Some(Fact::Value(wait.semaphore, wait.value)),
+                });
+        let submission = Submission {
+            runs,
+            implies: implies.collect(),
+            _pin: pin,
+        };
+        let state = self.queue(queue);
+        state.pending.push_back(submission);
+        while state.pending.len() > MOST_KEPT && state.pending[0].runs.iter().all(Run::is_stale) {
+            state.pending.pop_front();
+            state.done += 1;
+        }
+
+        let end = self.end_of(queue);
+        for signal in signals {
+            let mark = Mark {
+                whole: signal.whole,
+                ..end
+            };
+            match self.semaphores.get_mut(&signal.semaphore) {
+                Some(Semaphore::Binary(last)) => *last = Some(mark),
+                Some(Semaphore::Timeline(marks)) => {
+                    marks.retain(|(_, old)| {
+                        self.queues
+                            .get(&old.queue)
+                            .is_some_and(|queue| queue.done < old.serial)
+                    });
+                    marks.push((signal.value, mark));
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// Takes the submissions that `facts` prove done, each after those that it waited for.
+    pub fn conclude(&mut self, mut facts: Vec<Fact>) -> Conclusion {
+        let mut conclusion = Conclusion::default();
+        let mut rounds = Vec::new();
+        while let Some(fact) = facts.pop() {
+            match fact {
+                Fact::Value(semaphore, reached) => {
+                    if let Some(Semaphore::Timeline(marks)) = self.semaphores.get_mut(&semaphore) {
+                        let passed = marks.extract_if(.., |(value, _)| *value <= reached);
+                        facts.extend(passed.map(|(_, mark)| Fact::Reached(mark)));
+                    }
+                }
+                Fact::Reached(mark) => {
+                    let queue = self.queue(mark.queue);
+                    let count = mark.serial.saturating_sub(queue.done) as usize;
+                    let covered = queue.pending.iter_mut().take(count);
+                    facts.extend(
+                        covered.flat_map(|submission| std::mem::take(&mut submission.implies)),
+                    );
+                    if mark.whole {
+                        rounds.push(Vec::from_iter(queue.pending.drain(..count)));
+                        queue.done += count as u64;
+                    } else {
+                        let covered = queue.pending.iter().take(count);
+                        conclusion
+                            .advanced
+                            .extend(covered.flat_map(|submission| &submission.runs).cloned());
+                    }
+                }
+            }
+        }
+        conclusion.finished = rounds.into_iter().rev().flatten().collect();
+        conclusion
+    }
+}

@@ -1,0 +1,50 @@
+//! What the user asked of the layer.
+
+mod sources;
+
+use std::path::PathBuf;
+
+pub use sources::Sources;
+use spv_instrument_core::Options;
+use spv_instrument_layer_api::settings::{self as key, Pattern, Switch};
+use spv_instrument_report::Checks;
+use spv_instrument_runtime::Sizes;
+
+pub struct Settings {
+    /// The instrumenter's options, less those that depend on the device and the pipeline.
+    pub options: Options,
+    pub strict: bool,
+    pub only: Option<Pattern>,
+    pub abort: bool,
+    pub dump: Option<PathBuf>,
+    pub sizes: Sizes,
+    pub json: bool,
+    pub output: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn read(sources: &mut Sources) -> Self {
+        let mut options = Options::default();
+        let checks: Checks = sources.value(key::CHECKS).unwrap_or_default();
+        options.checks = checks.without(sources.value(key::SKIP).unwrap_or(Checks::NONE));
+        options.eager = sources.value(key::EAGER) == Some(Switch(true));
+
+        let mut sizes = Sizes::default();
+        sizes.record_bytes = sources.value(key::RECORD_BYTES).filter(|&bytes| bytes != 0);
+        sizes.printf_bytes = sources
+            .value(key::PRINTF_BYTES)
+            .unwrap_or(sizes.printf_bytes);
+
+        let format: Option<String> = sources.value(key::FORMAT);
+        Self {
+            options,
+            strict: sources.value(key::STRICT) == Some(Switch(true)),
+            only: sources.value(key::ONLY),
+            abort: sources.value(key::ABORT) == Some(Switch(true)),
+            dump: sources.value(key::DUMP),
+            sizes,
+            json: format.is_some_and(|format| format.eq_ignore_ascii_case("json")),
+            output: sources.value(key::OUTPUT),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Where settings come from: the environment, then `vk_layer_settings.txt`, then the application.
+
+use std::{env, ffi::c_void, fmt::Display, fs, path::PathBuf, str::FromStr};
+
+use ash::vk::{self, LayerSettingTypeEXT as Type, TaggedStructure};
+use spv_instrument_layer_api::{
+    LAYER_NAME,
+    settings::{self, Kind, Setting},
+};
+use spv_instrument_report::Notice;
+
+use crate::ffi::{array, chain, text};
+
+const FILE_NAME: &str = "vk_layer_settings.txt";
+const FILE_PREFIX: &str = "spv_instrument.";
+
+/// The text of each setting that was given, and what was wrong with any.
+pub struct Sources {
+    /// Keys and values, of which the first with a key counts.
+    given: Vec<(String, String)>,
+    pub complaints: Vec<Notice>,
+}
+
+impl Sources {
+    /// # Safety
+    /// `chain` is the valid `pNext` of a `VkInstanceCreateInfo`.
+    pub unsafe fn gather(chain: *const c_void) -> Self {
+        let from_environment = settings::ALL.iter().filter_map(|setting| {
+            let value = env::var(setting.variable())
+                .ok()
+                .filter(|value| !value.is_empty())?;
+            Some((setting.key.to_owned(), value))
+        });
+        let mut given: Vec<_> = from_environment.collect();
+        let file = file_places().find_map(|place| fs::read(place).ok());
+        given.extend(parse_file(&String::from_utf8_lossy(
+            &file.unwrap_or_default(),
+        )));
+        // SAFETY: the caller's promise.
+        given.extend(unsafe { from_application(chain) });
+
+        let is_known = |key: &str| settings::ALL.iter().any(|setting| setting.key == key);
+        let unknown = given.iter().filter(|(key, _)| !is_known(key));
+        let complaints =
+            unknown.map(|(key, _)| Notice::new(format!("there is no setting `{key}`")));
+        Self {
+            complaints: complaints.collect(),
+            given,
+        }
+    }
+
+    /// The setting's value, unless it is absent, empty or wrong.
+    pub fn value<T: FromStr<Err: Display>>(&mut self, setting: Setting) -> Option<T> {
+        let (key, value) = self.given.iter().find(|(key, _)| key == setting.key)?;
+        let parsed = match setting.kind {
+            _ if value.is_empty() => return None,
+            Kind::Choice(words) if !words.iter().any(|word| word.eq_ignore_ascii_case(value)) => {
+                Err(format!("expected {}", words.join(" or ")))
+            }
+            _ => value.parse().map_err(|error: T::Err| error.to_string()),
+        };
+        let complain = |error: &String| {
+            let message = format!("the setting {key} = {value} is ignored: {error}");
+            self.complaints.push(Notice::new(message));
+        };
+        parsed.inspect_err(complain).ok()
+    }
+}
+
+/// The user's own choice, then vkconfig's, then the working folder.
+fn file_places() -> impl Iterator<Item = PathBuf> {
+    let variable = |name| env::var_os(name).map(PathBuf::from);
+    let vkconfig = if cfg!(windows) {
+        variable("LOCALAPPDATA").map(|data| data.join(r"LunarG\vkconfig\override"))
+    } else {
+        let data =
+            variable("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
+        data.map(|data| data.join("vulkan/settings.d"))
+    };
+    let places = [
+        variable("VK_LAYER_SETTINGS_PATH"),
+        vkconfig,
+        Some(".".into()),
+    ];
+    let file_in = |place: PathBuf| {
+        if place.is_dir() {
+            place.join(FILE_NAME)
+        } else {
+            place
+        }
+    };
+    places.into_iter().flatten().map(file_in)
+}
+
+/// Later lines come first, as they override earlier ones.
+fn parse_file(text: &str) -> impl Iterator<Item = (String, String)> {
+    let lines = text.trim_start_matches('\u{feff}').lines().rev();
+    lines.filter_map(|line| {
+        let (key, value) = line.split('#').next()?.split_once('=')?;
+        let key = key.trim().to_ascii_lowercase();
+        Some((
+            key.strip_prefix(FILE_PREFIX)?.to_owned(),
+            value.trim().to_owned(),
+        ))
+    })
+}
+
+/// # Safety
+/// As for [`Sources::gather`].
+unsafe fn from_application(chain: *const c_void) -> Vec<(String, String)> {
+    type Info = vk::LayerSettingsCreateInfoEXT<'static>;
+    // SAFETY: the caller's promise, and the tag tells the type. A chain may hold several.
+    unsafe {
+        let infos = chain::walk(chain).filter(|&node| (*node).s_type == Info::STRUCTURE_TYPE);
+        let infos = infos.map(|node| &*node.cast::<Info>());
+        infos
+            .flat_map(|info| array(info.p_settings, info.setting_count))
+            .filter(|setting| text(setting.p_layer_name) == LAYER_NAME)
+            .map(|setting| {
+                (
+                    text(setting.p_setting_name).into(),
+                    values(setting).join(","),
+                )
+            })
+            .collect()
+    }
+}
+
+/// # Safety
+/// `setting` is valid.
+unsafe fn values(setting: &vk::LayerSettingEXT<'_>) -> Vec<String> {
+    fn show<T: ToString>(values: &[T]) -> Vec<String> {
+        values.iter().map(T::to_string).collect()
+    }
+    let (first, count) = (setting.p_values, setting.value_count);
+    // SAFETY: the values have the type that the setting gives.
+    unsafe {
+        match setting.ty {
+            Type::BOOL32 | Type::UINT32 => show::<u32>(array(first.cast(), count)),
+            Type::INT32 => show::<i32>(array(first.cast(), count)),
+            Type::UINT64 => show::<u64>(array(first.cast(), count)),
+            Type::INT64 => show::<i64>(array(first.cast(), count)),
+            Type::FLOAT32 => show::<f32>(array(first.cast(), count)),
+            Type::FLOAT64 => show::<f64>(array(first.cast(), count)),
+            Type::STRING => array(first.cast(), count)
+                .iter()
+                .map(|&value| text(value).into())
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}
