@@ -18,6 +18,7 @@ mod formats_generated;
 pub mod layout;
 mod manifest;
 mod message;
+mod printf;
 mod stage;
 mod text;
 mod value;
@@ -39,6 +40,7 @@ pub use manifest::{
     Skipped, Source, SourceFile,
 };
 pub use message::Message;
+pub use printf::MAX_FIELD_WIDTH;
 pub use stage::{Slot, Stage};
 pub use text::printable;
 pub use value::{Elements, Value, ValueType};

@@ -165,17 +165,10 @@ impl Manifest {
         self.sites.iter().any(|site| site.check == check)
     }
 
-    /// `source`, with its line's text where that is embedded.
-    pub(crate) fn with_text(&self, source: &Source) -> Source {
-        let file = self.sources.iter().find(|file| file.file == source.file);
-        let line = (source.line as usize).checked_sub(1);
-        let text = file
-            .zip(line)
-            .and_then(|(file, line)| file.text.lines().nth(line));
-        Source {
-            text: text.map(str::to_owned),
-            ..source.clone()
-        }
+    /// The breakpoint to which a site belongs.
+    pub(crate) fn placement(&self, site: SiteId) -> Option<&Placement> {
+        let mut placements = self.breakpoints.iter();
+        placements.find(|placement| placement.sites.contains(&site.0))
     }
 }
 

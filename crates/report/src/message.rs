@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::{Severity, Value, value::display};
+use crate::{Severity, Value, printf::Conversion, value::display};
 
 /// What a site says when it fires.
 ///
 /// In the text and the notes, `{name}` stands for a value, `{name:one:many}` for the word that
-/// agrees with it, and `{{` for a brace.
+/// agrees with it, and `{{` for a brace. In the text, a printf conversion such as `{%8.3f}` stands
+/// for the next value without a name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Message {
@@ -61,7 +62,12 @@ pub(crate) struct Filled {
     pub complete: bool,
 }
 
-pub(crate) fn fill(template: &str, values: &Map<String, Json>) -> Filled {
+/// `argument` gives the next value without a name, as a conversion shows it.
+pub(crate) fn fill(
+    template: &str,
+    values: &Map<String, Json>,
+    mut argument: impl FnMut(&Conversion<'_>) -> Option<String>,
+) -> Filled {
     let mut filled = Filled {
         text: String::new(),
         complete: true,
@@ -75,26 +81,26 @@ pub(crate) fn fill(template: &str, values: &Map<String, Json>) -> Filled {
             continue;
         }
         let (field, after) = after.split_once('}').unwrap_or((after, ""));
-        match (values.get(field), &field.split(':').collect::<Vec<_>>()[..]) {
-            (Some(value), _) => filled.text.push_str(&display(value)),
-            (None, &[name, one, many]) => {
-                filled
-                    .text
-                    .push_str(if values.get(name).is_some_and(|n| n == 1) {
-                        one
-                    } else {
-                        many
-                    });
-            }
-            (None, _) => {
-                filled.text.push('?');
-                filled.complete = false;
-            }
-        }
+        let shown = match field.strip_prefix('%') {
+            Some(conversion) => Conversion::parse(conversion).and_then(|it| argument(&it)),
+            None => named(field, values),
+        };
+        filled.complete &= shown.is_some();
+        filled.text.push_str(shown.as_deref().unwrap_or("?"));
         rest = after;
     }
     filled.text.push_str(rest);
     filled
+}
+
+fn named(field: &str, values: &Map<String, Json>) -> Option<String> {
+    values.get(field).map(display).or_else(|| {
+        let [name, one, many] = field.split(':').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let is_one = values.get(name).is_some_and(|count| count == 1);
+        Some(if is_one { one } else { many }.to_owned())
+    })
 }
 
 #[cfg(test)]
@@ -105,7 +111,7 @@ mod tests {
     fn fills_values_plurals_and_braces() {
         let values = serde_json::json!({"n": 1, "v": [1.5, "NaN"]});
         let check = |template: &str, text: &str, complete: bool| {
-            let filled = fill(template, values.as_object().unwrap());
+            let filled = fill(template, values.as_object().unwrap(), |_| None);
             assert_eq!((filled.text.as_str(), filled.complete), (text, complete));
         };
         check(

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::Format;
+use crate::{Format, printf::Conversion};
 
 /// How to read one component of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -149,6 +149,19 @@ impl Value {
             }
         };
         Some(self.elements.map_or(bits, |elements| elements.count(bits)))
+    }
+
+    /// Whether it is a printf's argument, which has no name.
+    pub(crate) fn is_argument(&self) -> bool {
+        self.name.is_empty()
+    }
+
+    /// Its components as printf shows them.
+    pub(crate) fn print(&self, conversion: &Conversion<'_>, record: &[u32]) -> Option<String> {
+        let count = self.components.filter(|_| self.word.is_some()).unwrap_or(1);
+        let component = |index| Some(conversion.apply(self.ty, self.bits(index, record)?));
+        let components: Vec<_> = (0..count).map(component).collect::<Option<_>>()?;
+        Some(components.join(", "))
     }
 
     pub(crate) fn read(&self, record: &[u32]) -> Option<Json> {

@@ -29,15 +29,23 @@ pub struct CheckFlags {
 impl CheckFlags {
     /// The instrumenter's options, with those that these flags do not cover at their defaults.
     pub fn options(&self) -> Options {
-        let union = |lists: &[Checks]| lists.iter().copied().fold(Checks::NONE, Checks::with);
         let mut options = Options::default();
-        options.checks = union(&self.checks).without(union(&self.skip));
+        options.checks = union(&self.checks).without(self.skipped());
         options.eager = self.eager;
         let temporary = self.tbreak.iter().cloned().map(Breakpoint::once);
         options.breakpoints = self.breakpoints.iter().cloned().chain(temporary).collect();
         options.invocation = self.invocation;
         options
     }
+
+    /// The checks that `--skip` names.
+    pub fn skipped(&self) -> Checks {
+        union(&self.skip)
+    }
+}
+
+fn union(lists: &[Checks]) -> Checks {
+    lists.iter().copied().fold(Checks::NONE, Checks::with)
 }
 
 fn checks_help() -> String {

@@ -17,11 +17,16 @@ pub struct CoverageFlags {
 }
 
 impl CoverageFlags {
+    /// Whether the file was asked for.
+    pub const fn is_on(&self) -> bool {
+        self.coverage.is_some()
+    }
+
     /// Turns the check on if the file was asked for. The file is emptied at once, so that a bad
     /// path is refused before a long run.
     pub fn prepare(&self, options: &mut Options) -> Result<()> {
-        if self.coverage.is_some() {
-            options.checks = options.checks.with(Check::Coverage);
+        if self.is_on() {
+ options.checks = options.checks.with(Check::Coverage);
         }
         self.write(&Coverage::default())
     }

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use spv_instrument_core::Options;
+use spv_instrument_report::{Manifest, Pending};
 use walkdir::{DirEntry, WalkDir};
 
 use super::summary::Summary;
@@ -31,11 +33,17 @@ pub fn run(input: &Path, output: &Path, options: &Options) -> Result<ExitCode> {
     // indicatif draws only on a terminal.
     let style = ProgressStyle::with_template("instrumenting [{bar:30}] {pos}/{len}")?;
     let progress = ProgressBar::new(jobs.len() as u64).with_style(style.progress_chars("=> "));
+    let pending = Mutex::new(Pending::new(&options.breakpoints));
+    let pending = || pending.lock().unwrap_or_else(PoisonError::into_inner);
+    let resolve = |manifest: &Manifest| {
+        pending().resolve(manifest);
+        Ok(())
+    };
     let summary = (jobs.into_par_iter())
         .map(|job| {
             let summary = job.and_then(|job| {
                 files::create_folder(job.output.parent().unwrap_or(output))?;
-                Ok(Summary::of(&job, &job.run(options)?))
+                Ok(Summary::of(&job, &job.run(options, resolve)?))
             });
             progress.inc(1);
             summary.unwrap_or_else(Summary::refused)
@@ -45,6 +53,8 @@ pub fn run(input: &Path, output: &Path, options: &Options) -> Result<ExitCode> {
 
     summary.refusals().iter().for_each(print_error);
     summary.print_folder(output, options.checks)?;
+    let pending = pending();
+    ensure!(pending.is_empty(), "{}: {pending}", input.display());
     Ok(ExitCode::from(if summary.refusals().is_empty() {
         0
     } else {

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use spv_instrument_core::{MAX_MODULE_BYTES, Options, instrument, words};
-use spv_instrument_report::{Manifest, Slot};
+use spv_instrument_report::{Manifest, Pending, Slot};
 
 use crate::files::{self, input_name, is_standard_stream};
 use crate::flags::CheckFlags;
@@ -57,7 +57,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return folder::run(&args.input, &args.output, &options);
     }
     let job = Job::single(args.input, args.output, args.manifest)?;
-    let manifest = job.run(&options)?;
+    let manifest = job.run(&options, |manifest| {
+        let mut pending = Pending::new(&options.breakpoints);
+        pending.resolve(manifest);
+        ensure!(pending.is_empty(), "{}: {pending}", input_name(&job.input));
+        Ok(())
+    })?;
     Summary::print_single(&job, &manifest, options.checks)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -116,9 +121,11 @@ impl Job {
         })
     }
 
-    fn run(&self, options: &Options) -> Result<Manifest> {
+    /// Nothing is written unless `accept` takes the manifest.
+    fn run(&self, options: &Options, accept: impl FnOnce(&Manifest) -> Result<()>) -> Result<Manifest> {
         let input = files::load(&self.input, MAX_MODULE_BYTES, |bytes| Ok(words(&bytes)?))?;
         let instrumented = instrument(&input, options).with_context(|| input_name(&self.input))?;
+        accept(&instrumented.manifest)?;
         let module: &[u8] = bytemuck::cast_slice(&instrumented.words);
 
         let mut manifest = instrumented.manifest;

@@ -11,6 +11,9 @@ pub(crate) struct Dominators {
     /// Each block with its label, in the input's order.
     blocks: Vec<(Inst, Block)>,
     predecessors: Vec<SmallVec<[usize; 2]>>,
+    /// The reachable blocks in reverse postorder.
+    order: Vec<usize>,
+    parents: Vec<usize>,
     /// The preorder numbers of each block's subtree. An unreachable block has none.
     subtrees: Vec<std::ops::Range<usize>>,
 }
@@ -43,17 +46,43 @@ impl Dominators {
                 .iter()
                 .for_each(|&successor| predecessors[successor].push(block));
         }
-        let subtrees = number_subtrees(&order, &immediate_dominators(&order, &predecessors));
+        let parents = immediate_dominators(&order, &predecessors);
+        let subtrees = number_subtrees(&order, &parents);
         Self {
             first,
             blocks,
             predecessors,
+            order,
+            parents,
             subtrees,
         }
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Block> {
         self.blocks.iter().map(|&(_, block)| block)
+    }
+
+    /// The reachable blocks, each after all that lead to it by other than a back edge.
+    pub fn reverse_postorder(&self) -> impl Iterator<Item = Block> {
+        self.order.iter().map(|&index| self.blocks[index].1)
+    }
+
+    /// The reachable blocks, each followed by those that it dominates.
+    pub fn preorder(&self) -> Vec<Block> {
+        let mut blocks: Vec<_> = self.reverse_postorder().collect();
+        blocks.sort_by_key(|&block| self.subtrees[self.local(block)].start);
+        blocks
+    }
+
+    /// A block's immediate dominator.
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        Some(self.blocks.get(*self.parents.get(self.local(block))?)?.1)
+    }
+
+    /// The reachable blocks that branch to `block`, once for each edge.
+    pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
+        let edges = self.predecessors.get(self.local(block));
+        edges.into_iter().flatten().map(|&from| self.blocks[from].1)
     }
 
     pub fn block_of(&self, inst: Inst) -> Option<Block> {

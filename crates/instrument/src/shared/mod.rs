@@ -32,3 +32,4 @@ pub(crate) use recorders::NO_SITE;
 pub(crate) use report::Report;
 pub(crate) use uses::Uses;
 pub(crate) use values::is_storage_only;
+pub(crate) use values::record_type;

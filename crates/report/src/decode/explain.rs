@@ -1,22 +1,53 @@
 //! Turns one site that fired into a finding.
 
-use serde_json::Map;
+use std::{cell::OnceCell, collections::HashMap};
+
+use serde_json::{Map, Value as Json};
 
 use super::buffer::{Block, Record};
 use crate::{
-    Check, Command, Finding, Manifest, Message, ModuleRef, Related, Severity, Shader, SiteId,
+    Check, Command, Finding, Manifest, Message, ModuleRef, Related, Severity, Shader, SiteId, Source,
     Stage, ValueType, layout::fetch, message::fill,
 };
 
+/// A module's embedded source, split into lines when a finding first needs one.
+pub(super) struct Texts<'a> {
+    manifest: &'a Manifest,
+    files: OnceCell<HashMap<&'a str, Vec<&'a str>>>,
+}
+
+impl<'a> Texts<'a> {
+    pub const fn new(manifest: &'a Manifest) -> Self {
+        let files = OnceCell::new();
+        Self { manifest, files }
+    }
+
+    /// `source`, with its line's text where that is embedded.
+    fn complete(&self, source: &Source) -> Source {
+        let files = self.files.get_or_init(|| {
+            let sources = self.manifest.sources.iter();
+            let split = sources.map(|file| (&*file.file, file.text.lines().collect()));
+            split.collect()
+        });
+        let line = files.get(&*source.file).zip((source.line as usize).checked_sub(1));
+        let text = line.and_then(|(lines, index)| lines.get(index));
+        Source {
+            text: text.map(|&text| text.to_owned()),
+            ..source.clone()
+        }
+    }
+}
+
 /// A module as one command ran it.
 #[derive(Clone, Copy)]
-pub(super) struct Run<'a> {
+pub(super) struct Run<'a, 'm> {
+    pub texts: &'a Texts<'m>,
     pub manifest: &'a Manifest,
     pub block: Block<'a>,
     pub module: ModuleRef,
 }
 
-impl Run<'_> {
+impl Run<'_, '_> {
     /// Gives `None` if the manifest has no such site.
     pub fn finding(self, id: SiteId, record: Option<Record<'_>>) -> Option<Finding> {
         let site = self.manifest.sites.get(id.0 as usize)?;
@@ -32,18 +63,9 @@ impl Run<'_> {
             }
         }
 
-        let (places, plain): (Vec<_>, Vec<_>) = message
-            .values
-            .iter()
-            .partition(|value| value.ty == ValueType::Site);
-        let values: Map<_, _> = plain
-            .iter()
-            .filter_map(|value| Some((value.name.to_string(), value.read(&words)?)))
-            .collect();
-        let related = places
-            .iter()
-            .filter_map(|value| self.related(SiteId(value.bits(0, &words)? as u32)));
-        let notes = message.notes.iter().map(|note| fill(note, &values));
+        let (values, related) = self.values(message, &words);
+        let mut arguments = message.values.iter().filter(|value| value.is_argument());
+        let notes = message.notes.iter().map(|note| fill(note, &values, |_| None));
         let mut notes: Vec<_> = notes
             .filter(|note| note.complete)
             .map(|note| note.text)
@@ -60,7 +82,7 @@ impl Run<'_> {
         Some(Finding {
             check: site.check,
             severity,
-            message: fill(&message.text, &values).text,
+            message: fill(&message.text, &values, |conversion| arguments.next()?.print(conversion, &words)).text,
             notes,
             vuid: vuid
                 .zip(name)
@@ -76,9 +98,9 @@ impl Run<'_> {
             source: site
                 .source
                 .as_ref()
-                .map(|source| self.manifest.with_text(source)),
+                .map(|source| self.texts.complete(source)),
             instruction: site.instruction.clone(),
-            related: related.collect(),
+            related,
             command: Command {
                 name: name.map(str::to_owned),
                 index: self.module.command,
@@ -87,9 +109,26 @@ impl Run<'_> {
             invocation: record.map(|record| record.invocation().to_vec()),
             values,
             hits: None,
-            breakpoint: None,
+            breakpoint: (self.manifest.placement(id)).map(|placement| placement.spec.clone()),
             origin: Some(self.module),
         })
+    }
+
+    /// The named values, and the other places that some of them stand for.
+    fn values(&self, message: &Message, words: &[u32]) -> (Map<String, Json>, Vec<Related>) {
+        let (mut values, mut places) = (Map::new(), Vec::new());
+        for value in message.values.iter().filter(|value| !value.is_argument()) {
+            if value.ty != ValueType::Site {
+                values.extend(value.read(words).map(|read| (value.name.to_string(), read)));
+            } else if let Some(site) = value.bits(0, words)
+                && let Some(place) = self.related(SiteId(site as u32))
+            {
+                let line = place.source.as_ref().map(|source| source.line.into());
+                values.extend(line.map(|line| (format!("{}_line", value.name), line)));
+                places.push(place);
+            }
+        }
+        (values, places)
     }
 
     fn message(&self, id: SiteId) -> Option<&Message> {
@@ -114,7 +153,7 @@ impl Run<'_> {
             source: site
                 .source
                 .as_ref()
-                .map(|source| self.manifest.with_text(source)),
+                .map(|source| self.texts.complete(source)),
         })
     }
 

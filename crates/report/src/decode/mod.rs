@@ -6,7 +6,7 @@ mod explain;
 use std::collections::{HashMap, HashSet};
 
 use buffer::{Buffer, Record, Row};
-use explain::Run;
+use explain::{Run, Texts};
 
 use crate::{
     Check, Coverage, Finding, Input, Manifest, ModuleId, Notice, SiteId, Slot, layout::header,
@@ -73,6 +73,7 @@ pub fn decode<'a>(
     mut manifest_of: impl FnMut(ModuleRef) -> Option<&'a Manifest>,
 ) -> Result<Decoded, DecodeError> {
     let mut decoder = Decoder::new(Buffer::new(words)?);
+    let mut texts = HashMap::new();
     for block in decoder.buffer.blocks() {
         let Ok(block) = block else {
             decoder.damaged = true;
@@ -82,6 +83,7 @@ pub fn decode<'a>(
             match manifest_of(row.module) {
                 Some(manifest) => decoder.row(
                     Run {
+                        texts: texts.entry(manifest.hash).or_insert_with(|| Texts::new(manifest)),
                         manifest,
                         block,
                         module: row.module,
@@ -134,17 +136,21 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn row(&mut self, run: Run<'_>, row: Row<'_>) {
+    fn row(&mut self, run: Run<'_, '_>, row: Row<'_>) {
         self.count_coverage(run.manifest, row);
         let sites = run.manifest.sites.len();
         let hits = self.buffer.region(row.hits, sites).unwrap_or_default();
+        // The sites of one breakpoint count as the first of them.
+        let group = |site: SiteId| match run.manifest.placement(site) {
+            Some(placement) => placement.sites.clone(),
+            None => site.0..site.0.saturating_add(1),
+        };
+        let leader = |site| SiteId(group(site).start);
         let explain = |site: SiteId, record| {
-            let hits = hits
-                .get(site.0 as usize)
-                .filter(|&&hits| hits != 0)
-                .map(|&hits| hits.into());
+            let counts = group(site).map_while(|site| hits.get(site as usize));
+            let hits = counts.map(|&hits| u64::from(hits)).sum();
             Some(Finding {
-                hits,
+                hits: Some(hits).filter(|&hits| hits != 0),
                 ..run.finding(site, record)?
             })
         };
@@ -153,10 +159,14 @@ impl<'a> Decoder<'a> {
             .records
             .remove(&(run.block.offset, row.module.slot))
             .unwrap_or_default();
+        let mut stopped = HashSet::new();
+        records.retain(|record| {
+            run.manifest.placement(record.site()).is_none() || stopped.insert(leader(record.site()))
+        });
         // Stable, so each invocation's records stay in program order.
         records.sort_by(|a, b| a.invocation().iter().rev().cmp(b.invocation().iter().rev()));
         for record in records {
-            self.reported.insert((row.bits, record.site()));
+            self.reported.insert((row.bits, leader(record.site())));
             match explain(record.site(), Some(record)) {
                 Some(finding) => self.decoded.findings.push(finding),
                 None => self.damaged = true,
@@ -166,11 +176,11 @@ impl<'a> Decoder<'a> {
         let bits = self.buffer.region(row.bits, sites.div_ceil(32));
         self.damaged |= bits.is_none();
         for site in set_bits(bits.unwrap_or_default()) {
-            if self.reported.contains(&(row.bits, site)) {
+            if self.reported.contains(&(row.bits, leader(site))) {
                 continue;
             }
             match explain(site, None) {
-                Some(finding) => self.unrecorded.push((row.bits, site, finding)),
+                Some(finding) => self.unrecorded.push((row.bits, leader(site), finding)),
                 None => self.damaged = true,
             }
         }
