@@ -164,7 +164,7 @@ fn truncate(bits: u64, width: u32) -> u64 {
     bits & u64::MAX >> (64 - width.clamp(1, 64))
 }
 
-fn sign_extend(bits: u64, width: u32) -> i64 {
+pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
     let spare = 64 - width.clamp(1, 64);
     (bits << spare) as i64 >> spare
 }

@@ -15,16 +15,20 @@ impl Module {
             .filter(|instruction| !self.is_marker(instruction.inst()))
     }
 
-    /// The module's words, in the input's byte order. An unedited module gives its input.
-    ///
-    /// Variables that added code uses join the entry points' interfaces, and an `OpSampledImage`
-    /// that a split parted from a user is repeated beside it.
-    pub fn finish(mut self) -> Result<Vec<u32>, Error> {
+    /// Completes the edits: variables that added code uses join the entry points' interfaces, and
+    /// an `OpSampledImage` that a split parted from a user is repeated beside it.
+    pub fn mend(&mut self) {
         if self.nodes.len() > self.input_count as usize + Section::COUNT {
             self.repeat_sampled_images();
             self.return_function_definitions();
             self.complete_interfaces();
         }
+    }
+
+    /// The [mended](Self::mend) module's words, in the input's byte order. An unedited module gives
+    /// its input.
+    pub fn finish(mut self) -> Result<Vec<u32>, Error> {
+        self.mend();
         let bound = self.defs.len() as u32;
         if let Some(error) = self.overflow.take() {
             return Err(error);

@@ -146,12 +146,9 @@ impl Module {
             .map(|_| Function(index as u32))
     }
 
-    /// The functions that `function` calls directly, once for each call.
+    /// The functions that `function` calls or gives as callbacks, once for each use.
     pub fn callees(&self, function: Function) -> impl Iterator<Item = Function> {
-        let calls = self
-            .body(function)
-            .filter(|inst| inst.op() == Op::FunctionCall);
-        calls.filter_map(|call| self.function(call.id(0)))
+        self.body(function).flat_map(Instruction::callees)
     }
 
     /// `root` and every function that it can call, once each.

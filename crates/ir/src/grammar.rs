@@ -11,21 +11,93 @@ use spirv::Op;
 /// `OpAbortKHR`, which is newer than the `spirv` crate.
 pub const OP_ABORT: u16 = 5121;
 
-#[derive(Clone, Copy)]
+/// The kind of work that an instruction is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Computing a value or an address.
+    Arithmetic,
+    /// Loads, stores and copies.
+    Memory,
+    /// Atomic operations.
+    Atomic,
+    /// Sampling, reading, writing and querying images.
+    Image,
+    /// Barriers and interlocks.
+    Barrier,
+    /// Branches, calls, exits, and handing work to another stage.
+    Control,
+}
+
+impl Unit {
+    /// Every unit, in the order of their numbers.
+    pub const ALL: &[Self] = &[
+        Self::Arithmetic,
+        Self::Memory,
+        Self::Atomic,
+        Self::Image,
+        Self::Barrier,
+        Self::Control,
+    ];
+
+    /// Its name, in lower case.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Arithmetic => "arithmetic",
+            Self::Memory => "memory",
+            Self::Atomic => "atomic",
+            Self::Image => "image",
+            Self::Barrier => "barrier",
+            Self::Control => "control",
+        }
+    }
+
+    /// Goes by the opcode's name, which extensions choose by the same rules as the core.
+    fn of(op: Op, name: &str, has_type: bool) -> Option<Self> {
+        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        Some(match op {
+            _ if op.is_type() || op.is_constant() || op.is_annotation() || op.is_debug() => {
+                return None;
+            }
+            Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel => return None,
+            Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId => return None,
+            Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label => return None,
+            Op::Variable | Op::UntypedVariableKHR | Op::Undef | Op::Phi | Op::Nop => return None,
+            Op::SelectionMerge | Op::LoopMerge | Op::Unreachable => return None,
+            Op::LifetimeStart | Op::LifetimeStop => return None,
+            _ if has(&["Atomic"]) => Self::Atomic,
+            _ if has(&["Barrier", "Interlock"]) => Self::Barrier,
+            _ if has(&["Image", "FetchAMD", "AttachmentRead"]) => Self::Image,
+            _ if has(&["Load", "Store", "CopyMemory", "AsyncCopy", "ArrayLength"]) => Self::Memory,
+            _ if has(&["Prefetch", "BlockRead", "BlockWrite", "Pipe"]) => Self::Memory,
+            _ if has(&["Call", "ReportIntersection", "RayQueryProceed"]) || !has_type => {
+                Self::Control
+            }
+            _ => Self::Arithmetic,
+        })
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Descriptor {
     pub op: Op,
     pub has_type: bool,
     pub has_result: bool,
     /// The words that a well-formed instruction has at least.
     pub least_words: u8,
+    /// `None` for what only declares or describes, and for an unknown opcode.
+    pub unit: Option<Unit>,
+    name: Option<Box<str>>,
     grammar: Option<&'static rspirv::grammar::Instruction<'static>>,
 }
 
-const UNKNOWN: Descriptor = Descriptor {
+static UNKNOWN: Descriptor = Descriptor {
     op: Op::Nop,
     has_type: false,
     has_result: false,
     least_words: 1,
+    unit: None,
+    name: None,
     grammar: None,
 };
 
@@ -35,21 +107,26 @@ static TABLE: LazyLock<Vec<Descriptor>> = LazyLock::new(|| {
         .map(|entry| entry.opcode as usize + 1)
         .max()
         .unwrap_or(0);
-    let mut table = vec![UNKNOWN; count];
+    let mut table = vec![UNKNOWN.clone(); count];
     for entry in INSTRUCTION_TABLE.iter() {
         let has = |kind| entry.operands.iter().any(|operand| operand.kind == kind);
+        let has_type = has(OperandKind::IdResultType);
         let required = entry
             .operands
             .iter()
             .filter(|operand| operand.quantifier == OperandQuantifier::One);
         table[entry.opcode as usize] = Descriptor {
             op: entry.opcode,
-            has_type: has(OperandKind::IdResultType),
+            has_type,
             has_result: has(OperandKind::IdResult),
             least_words: 1 + required.count() as u8,
+            unit: Unit::of(entry.opcode, entry.opname, has_type),
+            name: Some(["Op", entry.opname].concat().into()),
             grammar: Some(entry),
         };
     }
+    let abort = &mut table[usize::from(OP_ABORT)];
+    (abort.name, abort.unit) = (Some("OpAbortKHR".into()), Some(Unit::Control));
     table
 });
 
@@ -76,11 +153,8 @@ impl Descriptor {
 
 /// An opcode's name, such as `OpLoad`, or `Op1234` for one that the grammar lacks.
 pub fn opcode_name(opcode: u16) -> Cow<'static, str> {
-    match Descriptor::of(opcode).grammar {
-        Some(entry) => format!("Op{}", entry.opname).into(),
-        None if opcode == OP_ABORT => "OpAbortKHR".into(),
-        None => format!("Op{opcode}").into(),
-    }
+    let known = Descriptor::of(opcode).name.as_deref();
+    known.map_or_else(|| format!("Op{opcode}").into(), Cow::Borrowed)
 }
 
 /// What the words of one operand hold.
@@ -88,8 +162,10 @@ pub fn opcode_name(opcode: u16) -> Cow<'static, str> {
 pub(crate) enum Content {
     Id,
     String,
-    Literal,
+    Literal(OperandKind),
 }
+
+const NUMBER: Content = Content::Literal(OperandKind::LiteralInteger);
 
 /// Splits the words after an instruction's result into operands. `case_words` is the width of a
 /// switch's literals. Words that the grammar does not explain count as literals.
@@ -106,7 +182,7 @@ pub(crate) fn classify(
     };
     walk.list(Descriptor::of(opcode).operands());
     while walk.next < words.len() {
-        walk.take(Content::Literal, 1);
+        walk.take(NUMBER, 1);
     }
     walk.found
 }
@@ -143,19 +219,17 @@ impl Walk<'_> {
                     last.map_or(self.words.len(), |last| last + 1),
                 );
             }
-            Kind::PairLiteralIntegerIdRef => {
-                self.pair(Content::Literal, self.case_words, Content::Id)
-            }
-            Kind::PairIdRefLiteralInteger => self.pair(Content::Id, 1, Content::Literal),
+            Kind::PairLiteralIntegerIdRef => self.pair(NUMBER, self.case_words, Content::Id),
+            Kind::PairIdRefLiteralInteger => self.pair(Content::Id, 1, NUMBER),
             Kind::PairIdRefIdRef => self.pair(Content::Id, 1, Content::Id),
             Kind::LiteralSpecConstantOpInteger => {
-                self.take(Content::Literal, 1);
+                self.take(Content::Literal(kind), 1);
                 if word as u16 != Op::SpecConstantOp as u16 {
                     self.list(Descriptor::of(word as u16).operands());
                 }
             }
             _ => {
-                self.take(Content::Literal, 1);
+                self.take(Content::Literal(kind), 1);
                 for value in with_parameters(kind, word) {
                     self.list(&value.additional_operands());
                 }

@@ -2,11 +2,13 @@
 
 use std::{borrow::Cow, fmt, ops::Range};
 
+use rspirv::grammar::ext_inst_table;
+use smallvec::SmallVec;
 use spirv::Op;
 
 use crate::{
-    Module,
-    grammar::{self, Content},
+    Disassembler, Function, Module, Unit,
+    grammar::{self, Content, Descriptor},
 };
 
 /// A SPIR-V result id. No instruction defines id 0, which stands in for a missing operand.
@@ -69,6 +71,12 @@ impl<'m> Instruction<'m> {
     /// Its opcode's name, such as `OpLoad`.
     pub fn name(self) -> Cow<'static, str> {
         grammar::opcode_name(self.opcode())
+    }
+
+    /// The kind of work that it is, or `None` if it only declares or describes something.
+    pub fn unit(self) -> Option<Unit> {
+        let unit = Descriptor::of(self.opcode()).unit;
+        unit.filter(|_| !self.module.is_debug(self.inst))
     }
 
     /// All its words.
@@ -141,7 +149,34 @@ impl<'m> Instruction<'m> {
             .then(|| (self.id(0), self.literal(1)))
     }
 
-    fn classify(self) -> Vec<(Content, Range<usize>)> {
+    /// The name of an extended instruction, such as `Sqrt`, where the grammar knows it.
+    pub fn extended_name(self) -> Option<&'static str> {
+        let (set, number) = self.extended()?;
+        let set = self.module.def(set)?.string(0);
+        // Later versions of this set only add instructions.
+        let table = ext_inst_table(if set.starts_with("NonSemantic.Shader.DebugInfo.") {
+            "NonSemantic.Shader.DebugInfo.100"
+        } else {
+            &set
+        })?;
+        Some(table.lookup_opcode(number)?.opname)
+    }
+
+    /// The functions that it runs: a call's callee, or a cooperative matrix operation's callbacks.
+    pub fn callees(self) -> impl Iterator<Item = Function> {
+        let operands: SmallVec<[usize; 2]> = match self.op {
+            Op::FunctionCall => (0..1).collect(),
+            Op::CooperativeMatrixLoadTensorNV
+            | Op::CooperativeMatrixPerElementOpNV
+            | Op::CooperativeMatrixReduceNV => self.id_operands().collect(),
+            _ => SmallVec::new(),
+        };
+        operands
+            .into_iter()
+            .filter_map(move |index| self.module.function(self.id(index)))
+    }
+
+    pub(crate) fn classify(self) -> Vec<(Content, Range<usize>)> {
         let selector = (self.op == Op::Switch)
             .then(|| self.module.scalar_of(self.id(0)))
             .flatten();
@@ -154,25 +189,10 @@ impl<'m> Instruction<'m> {
     }
 }
 
-/// One line of assembly, with ids and enumerants as numbers.
+/// One line of assembly, with ids as numbers.
 impl fmt::Debug for Instruction<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(result) = self.result() {
-            write!(f, "{result} = ")?;
-        }
-        f.write_str(&self.name())?;
-        if let Some(ty) = self.result_type() {
-            write!(f, " {ty}")?;
-        }
-        self.classify()
-            .into_iter()
-            .try_for_each(|(content, words)| match content {
-                Content::Id => write!(f, " {}", self.id(words.start)),
-                Content::String => write!(f, " {:?}", self.string(words.start)),
-                Content::Literal => self.operands()[words]
-                    .iter()
-                    .try_for_each(|word| write!(f, " {word}")),
-            })
+        f.write_str(&Disassembler::with_numbers(self.module).line(self.inst))
     }
 }
 

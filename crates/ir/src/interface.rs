@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, Dim, Op, StorageClass};
 
 use crate::{EntryPoint, Id, ImageType, Instruction, Module, Scalar, Section, Type};
@@ -46,7 +46,7 @@ pub struct Resource {
     pub image: Option<ImageType>,
 }
 
-/// A stage input or output that has a location.
+/// A stage input or output that has a location, or one member of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StageVariable {
@@ -117,10 +117,10 @@ impl Interface {
             match class {
                 StorageClass::Input => interface
                     .inputs
-                    .extend(module.stage_variable(variable, &value)),
+                    .extend(module.stage_variables(variable, &value)),
                 StorageClass::Output => interface
                     .outputs
-                    .extend(module.stage_variable(variable, &value)),
+                    .extend(module.stage_variables(variable, &value)),
                 StorageClass::PushConstant => {
                     let end = module
                         .extent(ty.into(), &value)
@@ -246,35 +246,68 @@ impl Module {
         })
     }
 
-    /// The locations of an input or output, with array lengths from `value`.
-    pub fn stage_variable(
+    /// The locations of an input or output, with array lengths from `value`. A struct gives each of
+    /// its members, since they can have locations of their own.
+    pub fn stage_variables(
         &self,
         variable: Id,
         value: &impl Fn(Id) -> Option<u64>,
-    ) -> Option<StageVariable> {
-        let first = self.decoration_value(variable, Decoration::Location)?;
-        let (mut ty, mut count) = (self.variable_type(variable)?.1, 1u32);
-        loop {
-            let (part, parts) = match self.ty(ty) {
-                Type::Array { element, length } => {
-                    (element, value(length).map_or(1, |length| length as u32))
-                }
-                Type::Matrix { column, count } => (column, count),
-                _ => break,
-            };
-            (ty, count) = (part, count.saturating_mul(parts));
-        }
-        let components = self.components(ty);
-        if components.is_some_and(|(scalar, components)| scalar.width() == 64 && components > 2) {
-            count = count.saturating_mul(2);
-        }
-        let locations = first..first.saturating_add(count);
-        Some(StageVariable {
-            variable,
-            name: self.name(variable),
-            locations,
-            components,
-        })
+    ) -> Vec<StageVariable> {
+        let whole = self.variable_type(variable).unzip().1.unwrap_or_default();
+        let parts = match self.ty(whole) {
+            Type::Struct { members } => members,
+            _ => &[whole.0],
+        };
+        let mut next = self.decoration_value(variable, Decoration::Location);
+        let mut known = FxHashMap::default();
+        let part = |(&ty, member)| {
+            let own = self.member_decoration(whole, member, Decoration::Location);
+            let first = own.and_then(|own| own.first().copied()).or(next)?;
+            let (count, components) = self.locations_of(Id(ty), value, &mut known);
+            next = Some(first.saturating_add(count));
+            Some(StageVariable {
+                variable,
+                name: self
+                    .member_name(whole, member)
+                    .or_else(|| self.name(variable)),
+                locations: first..next?,
+                components,
+            })
+        };
+        parts.iter().zip(0..).filter_map(part).collect()
+    }
+
+    /// How many locations a type covers, and what its vectors hold.
+    fn locations_of(
+        &self,
+        ty: Id,
+        value: &impl Fn(Id) -> Option<u64>,
+        known: &mut FxHashMap<Id, u32>,
+    ) -> (u32, Option<(Scalar, u32)>) {
+        let (part, parts) = match self.ty(ty) {
+            Type::Array { element, length } => {
+                (element, value(length).map_or(1, |length| length as u32))
+            }
+            Type::Matrix { column, count } => (column, count),
+            Type::Struct { members } => {
+                let count = known.get(&ty).copied().unwrap_or_else(|| {
+                    let counts = members
+                        .iter()
+                        .map(|&member| self.locations_of(Id(member), value, known).0);
+                    counts.fold(0, u32::saturating_add)
+                });
+                known.insert(ty, count);
+                return (count, None);
+            }
+            _ => {
+                let components = self.components(ty);
+                let is_wide =
+                    components.is_some_and(|(scalar, count)| scalar.width() == 64 && count > 2);
+                return (1 + u32::from(is_wide), components);
+            }
+        };
+        let (count, components) = self.locations_of(part, value, known);
+        (count.saturating_mul(parts), components)
     }
 }
 

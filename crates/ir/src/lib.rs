@@ -22,6 +22,7 @@
 mod annotations;
 mod constants;
 mod cursor;
+mod disassembly;
 mod entry_point;
 mod error;
 mod finish;
@@ -38,10 +39,11 @@ mod split;
 mod types;
 
 pub use cursor::Cursor;
+pub use disassembly::Disassembler;
 pub use entry_point::EntryPoint;
 pub use error::Error;
 pub use function::{Block, BlockCursor, Function};
-pub use grammar::{OP_ABORT, opcode_name};
+pub use grammar::{OP_ABORT, Unit, opcode_name};
 pub use instruction::{Id, Inst, Instruction, string_words};
 pub use interface::{Interface, Resource, ResourceKind, SpecConstant, StageVariable};
 pub use layout::{Placed, Step};

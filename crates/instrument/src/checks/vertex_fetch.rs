@@ -92,7 +92,7 @@ fn inputs(context: &Context<'_>, entry: &Entry) -> Vec<StageVariable> {
     };
     let variables = entry.point.interface.iter().filter(is_input);
     let mut inputs: Vec<_> = variables
-        .filter_map(|&variable| input.stage_variable(variable, &value))
+        .flat_map(|&variable| input.stage_variables(variable, &value))
         .collect();
     inputs.sort_by_key(|input| input.locations.start);
     inputs

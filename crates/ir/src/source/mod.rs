@@ -5,7 +5,7 @@ mod text;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
+use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op, OpenclDebuginfo100Op};
 
 use crate::{Function, Id, Inst, Instruction, Linker, Module};
 
@@ -63,6 +63,8 @@ impl SourceMap {
             debug_sets: module.imports("NonSemantic.Shader.DebugInfo"),
             ..Self::default()
         };
+        let opencl = module.imports("OpenCL.DebugInfo.100").first().copied();
+        let opencl_function = opencl.map(|set| (set, OpenclDebuginfo100Op::DebugFunction as u32));
         let mut continued = None;
         for instruction in module.input_instructions().map(|inst| module.get(inst)) {
             match instruction.op() {
@@ -81,6 +83,9 @@ impl SourceMap {
                     map.runs.push((instruction.inst(), location));
                 }
                 Op::NoLine | Op::Label | Op::FunctionEnd => map.end_run(module, instruction),
+                Op::ExtInst if instruction.extended() == opencl_function => {
+                    map.read_opencl_function(module, instruction);
+                }
                 _ => map.read_debug_info(module, instruction, &mut continued),
             }
         }
@@ -149,9 +154,9 @@ impl SourceMap {
             .map(|debug| debug.name.clone())
             .filter(|name| !name.is_empty());
         let name = described.or_else(|| module.name(id)).unwrap_or_default();
-        match name.split('(').next() {
-            Some("") | None => id.to_string(),
-            Some(name) => name.to_owned(),
+        match without_signature(&name) {
+            "" => id.to_string(),
+            name => name.to_owned(),
         }
     }
 
@@ -231,10 +236,7 @@ impl SourceMap {
                     return;
                 };
                 let function = DebugFunction {
-                    name: module
-                        .def(described.id(2))
-                        .map(|name| name.string(0))
-                        .unwrap_or_default(),
+                    name: string(module, described.id(2)),
                     location: self.debug_location(module, described, [4, 5, 6]),
                     artificial: module
                         .constant(described.id(9))
@@ -244,6 +246,20 @@ impl SourceMap {
             }
             _ => {}
         }
+    }
+
+    /// OpenCL.DebugInfo.100 has literals for constants, and leaves lines to `OpLine`.
+    fn read_opencl_function(&mut self, module: &Module, described: Instruction<'_>) {
+        let file = module
+            .def(described.id(4))
+            .map(|source| source.id(2))
+            .unwrap_or_default();
+        let function = DebugFunction {
+            name: string(module, described.id(2)),
+            location: self.locate(module, file, described.literal(5), described.literal(6)),
+            artificial: u64::from(described.literal(9)) & FLAG_ARTIFICIAL != 0,
+        };
+        self.functions.insert(described.id(11), function);
     }
 
     /// `operands` says which hold the `DebugSource`, the line and the column.
@@ -305,4 +321,17 @@ impl SourceMap {
             self.files[file.0 as usize].embedded.extend(text);
         }
     }
+}
+
+fn string(module: &Module, id: Id) -> String {
+    module.def(id).map(|def| def.string(0)).unwrap_or_default()
+}
+
+/// `twice` from glslang's `twice(f1;` and from OpenCL C's `_Z5twicef`.
+fn without_signature(name: &str) -> &str {
+    let mangled = name.strip_prefix("_Z").and_then(|rest| {
+        let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        rest.get(..length.parse().ok()?)
+    });
+    mangled.or(name.split('(').next()).unwrap_or(name)
 }
