@@ -50,7 +50,15 @@ impl<'m> Context<'m> {
     }
 
     pub(super) fn finish_entries(&mut self) {
-        for entry in &self.program.all_entries {
+        let entries = &self.program.all_entries;
+        // A function that a wrapper calls can no longer be any entry point itself.
+        for entry in entries
+            .iter()
+            .filter(|entry| self.entries.0.contains_key(&entry.point.inst))
+        {
+            self.touched[entry.point.function.index()] = true;
+        }
+        for entry in entries {
             if entry
                 .functions
                 .iter()

@@ -25,7 +25,12 @@ type Stop = (Point, Inst);
 pub(super) fn run<'m>(context: &mut Context<'m>, flows: &Flows<'m>) {
     let program = context.program;
     let mut seen = FxHashSet::default();
-    for spec in program.options.breakpoints.iter().filter(|&spec| seen.insert(spec)) {
+    for spec in program
+        .options
+        .breakpoints
+        .iter()
+        .filter(|&spec| seen.insert(spec))
+    {
         let stops = match &spec.place {
             Place::Line { file, line } => at_line(program, flows, file, *line),
             Place::Function(name) => at_function(program, flows, name),
@@ -62,12 +67,19 @@ fn before(inst: Inst) -> Stop {
 }
 
 fn or_miss(stops: Vec<Stop>, miss: impl FnOnce() -> Miss) -> Result<Vec<Stop>, Miss> {
-    if stops.is_empty() { Err(miss()) } else { Ok(stops) }
+    if stops.is_empty() {
+        Err(miss())
+    } else {
+        Ok(stops)
+    }
 }
 
 fn at_exits(context: &mut Context<'_>) -> Result<Vec<Stop>, Miss> {
     let program = context.program;
-    let roots: BTreeSet<_> = program.entries().map(|entry| entry.point.function).collect();
+    let roots: BTreeSet<_> = program
+        .entries()
+        .map(|entry| entry.point.function)
+        .collect();
     let mut stops = Vec::new();
     for &function in &program.functions {
         let is_root = roots.contains(&function);
@@ -88,7 +100,11 @@ fn at_exits(context: &mut Context<'_>) -> Result<Vec<Stop>, Miss> {
     or_miss(stops, || Miss::NoExit)
 }
 
-fn at_instruction(program: &Program<'_>, flows: &Flows<'_>, number: u32) -> Result<Vec<Stop>, Miss> {
+fn at_instruction(
+    program: &Program<'_>,
+    flows: &Flows<'_>,
+    number: u32,
+) -> Result<Vec<Stop>, Miss> {
     let input = program.input;
     let runs = |inst: Inst| {
         flows.around(inst).is_some_and(|flow| {
@@ -101,7 +117,11 @@ fn at_instruction(program: &Program<'_>, flows: &Flows<'_>, number: u32) -> Resu
     or_miss(Vec::from_iter(stop.map(before)), || {
         let all = program.instructions().map(Instruction::inst);
         let numbers = all.filter(|&inst| runs(inst)).map(Inst::number).collect();
-        Miss::Instructions(neighbours(&numbers, number, 1).map(|n| format!("@{n}")).collect())
+        Miss::Instructions(
+            neighbours(&numbers, number, 1)
+                .map(|n| format!("@{n}"))
+                .collect(),
+        )
     })
 }
 
@@ -112,28 +132,40 @@ fn neighbours(numbers: &BTreeSet<u32>, wanted: u32, count: usize) -> impl Iterat
     near.into_iter().copied()
 }
 
-fn at_line(program: &Program<'_>, flows: &Flows<'_>, file: &str, line: u32) -> Result<Vec<Stop>, Miss> {
+fn at_line(
+    program: &Program<'_>,
+    flows: &Flows<'_>,
+    file: &str,
+    line: u32,
+) -> Result<Vec<Stop>, Miss> {
     let sources = &program.sources;
     if sources.files().next().is_none() {
         return Err(Miss::NoLines);
     }
-    let named = sources.files().filter(|(_, known)| is_same_file(&known.name, file));
+    let named = sources
+        .files()
+        .filter(|(_, known)| is_same_file(&known.name, file));
     let named: FxHashSet<_> = named.map(|(id, _)| id).collect();
     let functions = program.functions.iter();
     let entries = functions.flat_map(|&function| lines::entries(flows.of(function)));
     let (inside, outside): (Vec<_>, Vec<_>) = entries.partition(|at| named.contains(&at.line.file));
     let stops = inside.iter().filter(|entry| entry.line.number == line);
-    or_miss(stops.map(|entry| (entry.point, entry.inst)).collect(), || {
-        let numbers: BTreeSet<_> = inside.iter().map(|entry| entry.line.number).collect();
-        let files: BTreeSet<_> = outside.iter().map(|entry| entry.line.file).collect();
-        let nearest = neighbours(&numbers, line, 2).map(|near| format!("{file}:{near}"));
-        let names = files.iter().map(|&file| sources.file(file).name.to_string());
-        match (numbers.is_empty(), files.is_empty()) {
-            (false, _) => Miss::Lines(nearest.collect()),
-            (true, false) => Miss::Files(names.take(ALTERNATIVES).collect()),
-            (true, true) => Miss::NoLines,
-        }
-    })
+    or_miss(
+        stops.map(|entry| (entry.point, entry.inst)).collect(),
+        || {
+            let numbers: BTreeSet<_> = inside.iter().map(|entry| entry.line.number).collect();
+            let files: BTreeSet<_> = outside.iter().map(|entry| entry.line.file).collect();
+            let nearest = neighbours(&numbers, line, 2).map(|near| format!("{file}:{near}"));
+            let names = files
+                .iter()
+                .map(|&file| sources.file(file).name.to_string());
+            match (numbers.is_empty(), files.is_empty()) {
+                (false, _) => Miss::Lines(nearest.collect()),
+                (true, false) => Miss::Files(names.take(ALTERNATIVES).collect()),
+                (true, true) => Miss::NoLines,
+            }
+        },
+    )
 }
 
 /// Whether one path ends in the other, since user and compiler may each have given the longer.
@@ -158,7 +190,12 @@ fn at_function(program: &Program<'_>, flows: &Flows<'_>, wanted: &str) -> Result
     }
     let entries = program.entries().map(|entry| &entry.point);
     let entries: Vec<_> = entries
-        .filter_map(|point| Some((point.name.clone(), after_prologue(flows.of(point.function))?)))
+        .filter_map(|point| {
+            Some((
+                point.name.clone(),
+                after_prologue(flows.of(point.function))?,
+            ))
+        })
         .collect();
     let is_exact = |name: &str| name == wanted;
     let is_member = |name: &str| name.rsplit(['.', ':']).next() == Some(wanted);
@@ -187,8 +224,10 @@ fn after_prologue(flow: &Flow<'_>) -> Option<Inst> {
     let body: Vec<_> = input.block_body(block).collect();
     let debug_op = |&instruction: &Instruction<'_>| sources.debug_op(instruction);
     let binds_parameter = |instruction: &Instruction<'_>| {
-        matches!(debug_op(instruction), Some(Debug::DebugDeclare | Debug::DebugValue))
-            && (input.def(instruction.id(2))).is_some_and(|variable| variable.operands().len() > 9)
+        matches!(
+            debug_op(instruction),
+            Some(Debug::DebugDeclare | Debug::DebugValue)
+        ) && (input.def(instruction.id(2))).is_some_and(|variable| variable.operands().len() > 9)
     };
     let is_line = |instruction: &Instruction<'_>| debug_op(instruction) == Some(Debug::DebugLine);
     // The prologue goes on to the first line after that on which a parameter gets its value.
@@ -200,7 +239,9 @@ fn after_prologue(flow: &Flow<'_>) -> Option<Inst> {
         here.is_none_or(|(here, start)| here.file == start.file && here.line >= start.line)
     };
     let rest = body[next_line.unwrap_or(0)..].iter();
-    let first = rest.copied().find(|&at| lines::is_code(flow, block, at) && is_inside(at.inst()));
+    let first = rest
+        .copied()
+        .find(|&at| lines::is_code(flow, block, at) && is_inside(at.inst()));
     Some(first.unwrap_or(input.terminator(block)).inst())
 }
 
@@ -210,7 +251,10 @@ fn inlined_starts(flow: &Flow<'_>) -> Vec<(String, Inst)> {
     let mut visited = FxHashSet::default();
     for block in flow.dominators.reverse_postorder() {
         let body = flow.program.input.block_body(block);
-        for inst in body.filter(|&at| lines::is_code(flow, block, at)).map(Instruction::inst) {
+        for inst in body
+            .filter(|&at| lines::is_code(flow, block, at))
+            .map(Instruction::inst)
+        {
             if visited.insert(flow.scopes.at(inst).inlined_at) {
                 let calls = flow.scopes.inlined_calls(inst);
                 let new = calls.filter(|&(call, _)| seen.insert(call));
@@ -227,8 +271,14 @@ mod tests {
 
     #[test]
     fn files_match_by_whole_parts_from_the_end() {
-        assert!(is_same_file(r"C:\Game\shaders\Sky.frag", "shaders/sky.frag"));
-        assert!(is_same_file("../shaders/./sky.frag", "/game/shaders/sky.frag"));
+        assert!(is_same_file(
+            r"C:\Game\shaders\Sky.frag",
+            "shaders/sky.frag"
+        ));
+        assert!(is_same_file(
+            "../shaders/./sky.frag",
+            "/game/shaders/sky.frag"
+        ));
         assert!(!is_same_file("shaders/bluesky.frag", "sky.frag"));
         assert!(!is_same_file("shaders/Sky.frag", "sky.frag"));
         assert!(!is_same_file("day/sky.frag", "night/sky.frag"));

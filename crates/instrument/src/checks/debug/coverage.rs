@@ -57,7 +57,10 @@ impl Counters<'_, '_> {
 
         let mut counters = FunctionCounters::default();
         counters.name = sources.function_name(input, flow.function);
-        counters.blocks = blocks.iter().filter_map(|&block| self.block(block)).collect();
+        counters.blocks = blocks
+            .iter()
+            .filter_map(|&block| self.block(block))
+            .collect();
         for entry in lines::entries(flow) {
             let counter = match entry.point {
                 Point::Before(inst) => self.before(inst),
@@ -111,7 +114,10 @@ impl Counters<'_, '_> {
     fn edge(&mut self, flow: &Flow<'_>, edge: Edge) -> Counter {
         let input = self.context.input;
         let branch = input.terminator(edge.from).inst();
-        if flow.dominators.predecessors(edge.to).all(|from| from == edge.from)
+        if flow
+            .dominators
+            .predecessors(edge.to)
+            .all(|from| from == edge.from)
             && let Some(first) = input.block_body(edge.to).next()
         {
             return self.before(first.inst());

@@ -110,7 +110,10 @@ impl<'m> Flow<'m> {
     }
 
     pub fn nesting(&self, block: Block) -> Nesting {
-        self.places.get(&block).map(|place| place.1).unwrap_or_default()
+        self.places
+            .get(&block)
+            .map(|place| place.1)
+            .unwrap_or_default()
     }
 
     pub fn is_loop(&self, block: Block) -> bool {
@@ -158,7 +161,10 @@ impl At<'_, '_> {
         let (selector, mut any) = (switch.id(0), self.module.boolean(false));
         let ty = self.input.type_of(selector);
         let is_wide = (self.input.scalar_of(selector)).is_some_and(|scalar| scalar.width() > 32);
-        for case in switch.operands_from(2).chunks_exact(2 + usize::from(is_wide)) {
+        for case in switch
+            .operands_from(2)
+            .chunks_exact(2 + usize::from(is_wide))
+        {
             if let [literal @ .., target] = case
                 && is_wanted(Id(*target))
             {

@@ -25,7 +25,11 @@ struct Specifier<'f> {
 }
 
 /// Gives the reason if nothing sensible can be printed.
-pub(super) fn translate(input: &Module, format: &str, arguments: &[Id]) -> Result<Template, String> {
+pub(super) fn translate(
+    input: &Module,
+    format: &str,
+    arguments: &[Id],
+) -> Result<Template, String> {
     let (mut text, mut flaws, mut used, mut words) = (String::new(), Vec::new(), 0, 0);
     let mut rest = format;
     while let Some(start) = rest.find('%') {
@@ -36,7 +40,9 @@ pub(super) fn translate(input: &Module, format: &str, arguments: &[Id]) -> Resul
             rest = after;
             continue;
         }
-        let shape = arguments.get(used).map(|&id| record_type(input, input.type_of(id)));
+        let shape = arguments
+            .get(used)
+            .map(|&id| record_type(input, input.type_of(id)));
         let is_wide = shape.flatten().is_some_and(|(ty, _)| ty.words() == 2);
         let specifier = Specifier::parse(rest, is_wide)?;
         let written = specifier.written;
@@ -54,7 +60,10 @@ pub(super) fn translate(input: &Module, format: &str, arguments: &[Id]) -> Resul
         rest = &rest[written.len()..];
     }
     if words > Report::MAX_WORDS {
-        return Err(format!("its arguments take more than {} words", Report::MAX_WORDS));
+        return Err(format!(
+            "its arguments take more than {} words",
+            Report::MAX_WORDS
+        ));
     }
     if used < arguments.len() {
         flaws.push(format!("it uses {used} of {} arguments", arguments.len()));
@@ -70,7 +79,9 @@ pub(super) fn plain_field(ty: ValueType) -> String {
 
 /// Adds the arguments that a template's fields stand for, which have no names.
 pub(super) fn with_arguments(report: Report, arguments: &[Id]) -> Report {
-    arguments.iter().fold(report, |report, &id| report.value("", id))
+    arguments
+        .iter()
+        .fold(report, |report, &id| report.value("", id))
 }
 
 impl<'f> Specifier<'f> {
@@ -80,7 +91,10 @@ impl<'f> Specifier<'f> {
         let sizes = text[1..].trim_start_matches(['-', '+', ' ', '#', '0']);
         let mut rest = digits(sizes);
         rest = rest.strip_prefix('.').map_or(rest, digits);
-        let (layout, sizes) = (&text[1..text.len() - rest.len()], &sizes[..sizes.len() - rest.len()]);
+        let (layout, sizes) = (
+            &text[1..text.len() - rest.len()],
+            &sizes[..sizes.len() - rest.len()],
+        );
         let mut components = 1;
         if let [b'v', count @ b'2'..=b'4', ..] = rest.as_bytes() {
             (components, rest) = (u32::from(count - b'0'), &rest[2..]);
@@ -90,16 +104,29 @@ impl<'f> Specifier<'f> {
             ['u', 'l'] if is_wide => (true, 'x', 2),
             ['l', letter] => (true, letter, 1 + letter.len_utf8()),
             [letter, ..] => (false, letter, letter.len_utf8()),
-            [] => return Err(format!("it ends inside `{text}`; write %% for a percent sign")),
+            [] => {
+                return Err(format!(
+                    "it ends inside `{text}`; write %% for a percent sign"
+                ));
+            }
         };
         let written = &text[..text.len() - rest.len() + length];
-        let is_small = |size: &str| size.is_empty() || size.parse().is_ok_and(|n: usize| n <= MAX_FIELD_WIDTH);
+        let is_small =
+            |size: &str| size.is_empty() || size.parse().is_ok_and(|n: usize| n <= MAX_FIELD_WIDTH);
         if !"diuoxXaAeEfFgGp".contains(letter) {
             Err(format!("`{written}` is no specifier"))
         } else if !sizes.split('.').all(is_small) {
-            Err(format!("`{written}` has a width or precision over {MAX_FIELD_WIDTH}"))
+            Err(format!(
+                "`{written}` has a width or precision over {MAX_FIELD_WIDTH}"
+            ))
         } else {
-            Ok(Self { written, layout, components, is_long, letter })
+            Ok(Self {
+                written,
+                layout,
+                components,
+                is_long,
+                letter,
+            })
         }
     }
 
@@ -118,7 +145,11 @@ impl<'f> Specifier<'f> {
 
     /// An argument of the wrong kind is shown as what it is, not as its bits.
     fn letter_for(&self, ty: ValueType) -> char {
-        if self.is_float() == is_float(ty) { self.letter } else { own_letter(ty) }
+        if self.is_float() == is_float(ty) {
+            self.letter
+        } else {
+            own_letter(ty)
+        }
     }
 }
 

@@ -34,7 +34,10 @@ pub(super) fn entries(flow: &Flow<'_>) -> Vec<LineEntry> {
     let blocks = flow.dominators.preorder();
     let mut finder = Finder {
         flow,
-        code: blocks.iter().map(|&block| (block, code(flow, block))).collect(),
+        code: blocks
+            .iter()
+            .map(|&block| (block, code(flow, block)))
+            .collect(),
         entered: FxHashMap::default(),
         found: Vec::new(),
     };
@@ -60,7 +63,10 @@ pub(super) fn is_code(flow: &Flow<'_>, block: Block, instruction: Instruction<'_
 fn code(flow: &Flow<'_>, block: Block) -> Vec<(Inst, Line)> {
     let mut runs: Vec<(Inst, Line)> = Vec::new();
     let body = flow.program.input.block_body(block);
-    for inst in body.filter(|&inst| is_code(flow, block, inst)).map(Instruction::inst) {
+    for inst in body
+        .filter(|&inst| is_code(flow, block, inst))
+        .map(Instruction::inst)
+    {
         let line = flow.program.sources.location(inst).map(|location| Line {
             file: location.file,
             number: location.line,
@@ -118,7 +124,9 @@ impl Finder<'_, '_> {
     fn opens(&self, header: Block, mut block: Block) -> bool {
         while block != header {
             match self.flow.dominators.parent(block) {
-                Some(parent) if self.runs(parent).is_empty() && self.flow.ways(parent) == [block] => {
+                Some(parent)
+                    if self.runs(parent).is_empty() && self.flow.ways(parent) == [block] =>
+                {
                     block = parent;
                 }
                 _ => return false,

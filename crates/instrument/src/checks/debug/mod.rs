@@ -43,7 +43,10 @@ fn report_if_chosen<'m>(
         let coordinates = invocation.0.map(|coordinate| at.uint(coordinate));
         at.call_helper("is_invocation", &coordinates)
     });
-    let condition = condition.into_iter().chain(chosen).reduce(|a, b| at.and(a, b));
+    let condition = condition
+        .into_iter()
+        .chain(chosen)
+        .reduce(|a, b| at.and(a, b));
     let report = |at: &mut At<'_, 'm>| {
         let report = build(at);
         at.report(report);

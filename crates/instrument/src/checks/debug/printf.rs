@@ -31,7 +31,11 @@ pub(super) fn run(context: &mut Context<'_>) {
 fn print(context: &mut Context<'_>, call: Instruction<'_>) {
     let (input, inst) = (context.input, call.inst());
     let Some(string) = input.def(call.id(2)).filter(|def| def.op() == Op::String) else {
-        return context.skip(Check::Printf, inst, "its format is no string, so nothing is printed");
+        return context.skip(
+            Check::Printf,
+            inst,
+            "its format is no string, so nothing is printed",
+        );
     };
     let (text, arguments) = (string.string(0), call.ids_from(3).collect::<Vec<_>>());
     let mismatch = |flaw: &str, outcome: &str| {

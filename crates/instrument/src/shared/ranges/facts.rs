@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spv_instrument_ir::{Block, Function, Id, Inst, Instruction, Module, Scalar, Type, spirv::Op};
+use spv_instrument_ir::{
+    Block, Function, Id, Inst, Instruction, Module, Scalar, Section, Type, spirv::Op,
+};
 
 use crate::shared::Dominators;
 
@@ -31,6 +33,9 @@ pub(super) struct Facts<'m> {
 /// Looking further than this through a value's facts or a variable's stores would make work quadratic.
 const FEW: usize = 8;
 
+/// `AbortKHR`, which is newer than the `spirv` crate.
+const CAPABILITY_ABORT: u32 = 5120;
+
 impl<'m> Facts<'m> {
     pub fn new(module: &'m Module, function: Function) -> Self {
         let (upper, latches) = Default::default();
@@ -41,6 +46,10 @@ impl<'m> Facts<'m> {
             upper,
             latches,
         };
+        // Where there are barriers, an invocation that aborts goes on through the other arm.
+        let branches_hold = module
+            .section(Section::Capabilities)
+            .all(|inst| inst.literal(0) != CAPABILITY_ABORT);
         for block in facts.dominators.blocks().collect::<Vec<_>>() {
             let branch = module.terminator(block);
             let target = |index| module.block(branch.id(index));
@@ -50,7 +59,7 @@ impl<'m> Facts<'m> {
                         target(0).filter(|&header| facts.dominators.dominates(header, block));
                     facts.latches.extend(header.map(|header| (block, header)));
                 }
-                Op::BranchConditional => {
+                Op::BranchConditional if branches_hold => {
                     for (arm, holds) in [(target(1), true), (target(2), false)] {
                         if let Some(arm) = arm.filter(|&arm| facts.dominators.has_one_edge_in(arm))
                         {

@@ -46,7 +46,9 @@ pub(super) fn run<'m>(
     }
     let mut rerouted = FxHashSet::default();
     for &abort in aborts {
-        let Some(flow) = flows.around(abort) else { continue };
+        let Some(flow) = flows.around(abort) else {
+            continue;
+        };
         let Some(block) = flow.block_of(abort) else {
             make_return(context, abort);
             continue;
@@ -54,7 +56,9 @@ pub(super) fn run<'m>(
         let resumed = take_other_arm(context, flow, block, &mut rerouted)
             .or_else(|| leave_switch(context, flow, block));
         if let Some(resumed) = resumed {
-            context.at_start(resumed).call_helper("silence_if_aborted", &[]);
+            context
+                .at_start(resumed)
+                .call_helper("silence_if_aborted", &[]);
             continue;
         }
         if barriers.is_in(flow.function) && flow.nesting(block).construct.is_some() {
@@ -64,8 +68,14 @@ pub(super) fn run<'m>(
         make_return(context, abort);
     }
     // A compiler may have known that a call never returns.
-    for end in program.instructions_of(functions).filter(|end| end.op() == Op::Unreachable) {
-        if flows.around(end.inst()).is_some_and(|flow| flow.block_of(end.inst()).is_some()) {
+    for end in program
+        .instructions_of(functions)
+        .filter(|end| end.op() == Op::Unreachable)
+    {
+        if flows
+            .around(end.inst())
+            .is_some_and(|flow| flow.block_of(end.inst()).is_some())
+        {
             make_return(context, end.inst());
         }
     }
@@ -73,7 +83,10 @@ pub(super) fn run<'m>(
 
 pub(super) fn suppress_writes(context: &mut Context<'_>, functions: &[Function]) {
     let (program, input) = (context.program, context.input);
-    for write in program.instructions_of(functions).filter(|&at| is_write(input, at)) {
+    for write in program
+        .instructions_of(functions)
+        .filter(|&at| is_write(input, at))
+    {
         let mut at = context.before(write.inst());
         let aborted = at.call_helper("has_aborted", &[]);
         let alive = at.not(aborted);
@@ -85,7 +98,10 @@ pub(super) fn suppress_writes(context: &mut Context<'_>, functions: &[Function])
 fn is_write(input: &Module, instruction: Instruction<'_>) -> bool {
     let op = instruction.op();
     let stores = matches!(op, Op::Store | Op::CopyMemory | Op::CopyMemorySized)
-        || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
+        || matches!(
+            op,
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
+        )
         || (Op::AtomicStore as u32..=Op::AtomicXor as u32).contains(&(op as u32));
     let is_shared = || match input.ty(input.type_of(instruction.id(0))) {
         // A mesh's indices must be valid whoever was to write them.
@@ -114,7 +130,10 @@ fn cut_loops_short(context: &mut Context<'_>, flow: &Flow<'_>, headers: &FxHashS
     let input = context.input;
     for block in flow.dominators.reverse_postorder() {
         let branch = input.terminator(block);
-        let header = flow.loops(block).next().filter(|header| headers.contains(header));
+        let header = flow
+            .loops(block)
+            .next()
+            .filter(|header| headers.contains(header));
         let merge = header.and_then(|header| flow.merge_block(header));
         let Some(merge) = merge.filter(|_| branch.op() == Op::BranchConditional) else {
             continue;
@@ -124,7 +143,10 @@ fn cut_loops_short(context: &mut Context<'_>, flow: &Flow<'_>, headers: &FxHashS
             continue;
         };
         let mut at = context.before(branch.inst());
-        let (aborted, forced) = (at.call_helper("has_aborted", &[]), at.module.boolean(way == 0));
+        let (aborted, forced) = (
+            at.call_helper("has_aborted", &[]),
+            at.module.boolean(way == 0),
+        );
         let condition = at.select(aborted, forced, branch.id(0));
         at.module.set_operand(branch.inst(), 0, condition.0);
     }
@@ -139,7 +161,10 @@ fn take_other_arm(
     rerouted: &mut FxHashSet<Block>,
 ) -> Option<Block> {
     let (input, dominators) = (context.input, &flow.dominators);
-    let header = flow.nesting(block).construct.filter(|&header| !flow.is_loop(header))?;
+    let header = flow
+        .nesting(block)
+        .construct
+        .filter(|&header| !flow.is_loop(header))?;
     let branch = Some(input.terminator(header)).filter(|end| end.op() == Op::BranchConditional)?;
     let (way, arm) = (input.successors(header).enumerate())
         .find(|&(_, arm)| dominators.has_one_edge_in(arm) && dominators.dominates(arm, block))?;
@@ -151,7 +176,10 @@ fn take_other_arm(
         return None;
     }
     let mut at = context.before(branch.inst());
-    let aborts = at.takes(Edge { from: header, to: arm });
+    let aborts = at.takes(Edge {
+        from: header,
+        to: arm,
+    });
     let selection = at.cursor().selection(aborts);
     let module = &mut context.module;
     let (_, body) = module.at_start(arm).split();
@@ -182,10 +210,16 @@ fn leave_switch(context: &mut Context<'_>, flow: &Flow<'_>, block: Block) -> Opt
     let phis = input.block_body(merge).filter(|phi| phi.op() == Op::Phi);
     for phi in phis {
         let zero = context.before(abort).zero(phi.result_type()?);
-        let words = [&context.module.get(phi.inst()).words()[1..], &[zero.0, from.0]].concat();
+        let words = [
+            &context.module.get(phi.inst()).words()[1..],
+            &[zero.0, from.0],
+        ]
+        .concat();
         context.module.replace(phi.inst(), Op::Phi, &words);
     }
-    context.module.replace(abort, Op::Branch, &[input.label(merge).0]);
+    context
+        .module
+        .replace(abort, Op::Branch, &[input.label(merge).0]);
     Some(merge)
 }
 
@@ -194,7 +228,10 @@ fn defines_for_later(flow: &Flow<'_>, block: Block, later: Block) -> bool {
     let input = flow.program.input;
     let results = input.block_body(block).filter_map(Instruction::result);
     let results: FxHashSet<_> = results.collect();
-    let after = flow.dominators.reverse_postorder().skip_while(|&other| other != later);
+    let after = flow
+        .dominators
+        .reverse_postorder()
+        .skip_while(|&other| other != later);
     let mut users = after.flat_map(|other| input.block_body(other));
     users.any(|user| user.ids_from(0).any(|id| results.contains(&id)))
 }

@@ -29,11 +29,15 @@ pub(super) struct Messages<'m> {
 
 impl<'m> Messages<'m> {
     pub fn new(input: &'m Module) -> Self {
-        let is_data = |def: &Instruction<'_>| matches!(def.opcode(), OP_CONSTANT_DATA | OP_SPEC_CONSTANT_DATA);
+        let is_data = |def: &Instruction<'_>| {
+            matches!(def.opcode(), OP_CONSTANT_DATA | OP_SPEC_CONSTANT_DATA)
+        };
         let data = input.section(Section::Globals).filter(is_data);
         Self {
             input,
-            data: data.filter_map(|def| Some((Id(*def.words().get(2)?), def))).collect(),
+            data: data
+                .filter_map(|def| Some((Id(*def.words().get(2)?), def)))
+                .collect(),
             builders: FxHashSet::default(),
         }
     }
@@ -45,7 +49,9 @@ impl<'m> Messages<'m> {
             Err(_) => (Message::literal(&text).into_owned(), 0),
         };
         shown.truncate(shown.trim_end().len());
-        let types = values[used..].iter().filter_map(|&id| record_type(&at.module, at.module.type_of(id)));
+        let types = values[used..]
+            .iter()
+            .filter_map(|&id| record_type(&at.module, at.module.type_of(id)));
         let fields: Vec<_> = types.map(|(ty, _)| format::plain_field(ty)).collect();
         let headline = match (shown.is_empty(), fields.is_empty()) {
             (true, true) => String::new(),
@@ -53,7 +59,11 @@ impl<'m> Messages<'m> {
             (false, true) => format!(": {shown}"),
             (false, false) => format!(": {shown} ({})", fields.join(", ")),
         };
-        let report = Report::new(Check::DebugBreak, abort.inst(), format!("the shader aborted{headline}"));
+        let report = Report::new(
+            Check::DebugBreak,
+            abort.inst(),
+            format!("the shader aborted{headline}"),
+        );
         format::with_arguments(report, &values)
     }
 
@@ -77,7 +87,11 @@ impl<'m> Messages<'m> {
         if let Some(def) = self.input.def(composite)
             && matches!(
                 def.op(),
-                Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite | Op::CopyLogical | Op::CopyObject
+                Op::CompositeConstruct
+                    | Op::ConstantComposite
+                    | Op::SpecConstantComposite
+                    | Op::CopyLogical
+                    | Op::CopyObject
             )
         {
             self.builders.insert(def.inst());
@@ -93,7 +107,9 @@ impl<'m> Messages<'m> {
             _ => Vec::new(),
         };
         let members = types.into_iter().zip(0..);
-        members.map(|(ty, index)| at.extract(ty, composite, index)).collect()
+        members
+            .map(|(ty, index)| at.extract(ty, composite, index))
+            .collect()
     }
 
     /// A constant array of bytes, or of words that hold bytes, as text.
@@ -104,22 +120,43 @@ impl<'m> Messages<'m> {
         let Type::Array { element, length } = input.ty(ty) else {
             return None;
         };
-        let Type::Scalar(Scalar::Int { width: width @ (8 | 32), .. }) = input.ty(element) else {
+        let Type::Scalar(Scalar::Int {
+            width: width @ (8 | 32),
+            ..
+        }) = input.ty(element)
+        else {
             return None;
         };
         let size = width as usize / 8;
         let mut bytes: Vec<u8> = match data {
-            Some(words) => words[3..].iter().flat_map(|word| word.to_le_bytes()).collect(),
+            Some(words) => words[3..]
+                .iter()
+                .flat_map(|word| word.to_le_bytes())
+                .collect(),
             None => {
-                let elements = input.def(id)?.ids_from(0).map(|element| input.constant(element));
+                let elements = input
+                    .def(id)?
+                    .ids_from(0)
+                    .map(|element| input.constant(element));
                 let elements: Vec<_> = elements.collect::<Option<_>>()?;
-                elements.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect()
+                elements
+                    .iter()
+                    .flat_map(|bits| bits.to_le_bytes().into_iter().take(size))
+                    .collect()
             }
         };
-        bytes.truncate(input.constant(length).map_or(usize::MAX, |n| (n as usize).saturating_mul(size)));
-        let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+        bytes.truncate(
+            input
+                .constant(length)
+                .map_or(usize::MAX, |n| (n as usize).saturating_mul(size)),
+        );
+        let end = bytes
+            .iter()
+            .position(|&byte| byte == 0)
+            .unwrap_or(bytes.len());
         let (text, padding) = bytes.split_at(end);
-        let is_text = size == 1 || end > 0 && (1..=4).contains(&padding.len()) && padding.iter().all(|&byte| byte == 0);
+        let is_text = size == 1
+            || end > 0 && (1..=4).contains(&padding.len()) && padding.iter().all(|&byte| byte == 0);
         is_text.then(|| String::from_utf8_lossy(text).into_owned())
     }
 
@@ -130,24 +167,43 @@ impl<'m> Messages<'m> {
             let is_built = |def: Instruction<'_>| self.builders.contains(&def.inst());
             self.data.contains_key(&id) || input.def(id).is_some_and(is_built)
         };
-        let users = input.section(Section::Globals).chain(input.section(Section::Functions));
+        let users = input
+            .section(Section::Globals)
+            .chain(input.section(Section::Functions));
         let mut others = users.filter(|&user| {
             !is_abort(user) && !input.is_debug(user.inst()) && !self.builders.contains(&user.inst())
         });
         let uses_data = |user: Instruction<'_>| {
-            user.ids_from(0).any(is_message) && user.id_operands().any(|index| is_message(user.id(index)))
+            user.ids_from(0).any(is_message)
+                && user.id_operands().any(|index| is_message(user.id(index)))
         };
         if !self.data.is_empty() && others.any(uses_data) {
             return;
         }
-        for def in self.data.values().map(|def| def.inst()).collect::<BTreeSet<_>>() {
-            context.module.replace(def, Op::ConstantNull, &input.get(def).words()[1..3]);
+        for def in self
+            .data
+            .values()
+            .map(|def| def.inst())
+            .collect::<BTreeSet<_>>()
+        {
+            context
+                .module
+                .replace(def, Op::ConstantNull, &input.get(def).words()[1..3]);
         }
-        for decoration in input.section(Section::Decorations).filter(|at| at.op() == Op::Decorate) {
-            if decoration.literal(1) == DECORATION_UTF_ENCODED || self.data.contains_key(&decoration.id(0)) {
+        for decoration in input
+            .section(Section::Decorations)
+            .filter(|at| at.op() == Op::Decorate)
+        {
+            if decoration.literal(1) == DECORATION_UTF_ENCODED
+                || self.data.contains_key(&decoration.id(0))
+            {
                 context.module.remove(decoration.inst());
             }
         }
-        retract(context, capability(context, CAPABILITY_CONSTANT_DATA), "SPV_KHR_constant_data");
+        retract(
+            context,
+            capability(context, CAPABILITY_CONSTANT_DATA),
+            "SPV_KHR_constant_data",
+        );
     }
 }

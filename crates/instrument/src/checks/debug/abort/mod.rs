@@ -23,13 +23,23 @@ pub(super) fn run<'m>(context: &mut Context<'m>, flows: &Flows<'m>) {
         return;
     }
     let aborts = Effect::new(input, is_abort);
-    if !program.functions.iter().any(|&function| aborts.is_in(function)) {
+    if !program
+        .functions
+        .iter()
+        .any(|&function| aborts.is_in(function))
+    {
         return;
     }
     // Entry points that were not chosen can share the functions that change, so they change too.
     let entries = program.all_entries.iter();
-    let entries: Vec<_> = entries.filter(|entry| aborts.is_in(entry.point.function)).collect();
-    let mut functions: Vec<_> = entries.iter().flat_map(|entry| &entry.functions).copied().collect();
+    let entries: Vec<_> = entries
+        .filter(|entry| aborts.is_in(entry.point.function))
+        .collect();
+    let mut functions: Vec<_> = entries
+        .iter()
+        .flat_map(|entry| &entry.functions)
+        .copied()
+        .collect();
     functions.sort_unstable();
     functions.dedup();
 
@@ -50,7 +60,9 @@ pub(super) fn run<'m>(context: &mut Context<'m>, flows: &Flows<'m>) {
         context.module.replace(abort.inst(), Op::Unreachable, &[]);
     }
 
-    let calls = program.instructions_of(&functions).filter(|&call| aborts.is_in_call(call));
+    let calls = program
+        .instructions_of(&functions)
+        .filter(|&call| aborts.is_in_call(call));
     let calls: Vec<_> = calls.map(Instruction::inst).collect();
     let live: Vec<_> = live.into_iter().map(Instruction::inst).collect();
     if program.instructions_of(&functions).any(go_on::is_barrier) {
@@ -77,8 +89,13 @@ fn unwind<'m>(
 ) {
     let mut deferred = Vec::<(&Flow<'_>, Block)>::new();
     for &call in calls {
-        let Some(flow) = flows.around(call) else { continue };
-        match flow.block_of(call).and_then(|block| flow.nesting(block).continuing) {
+        let Some(flow) = flows.around(call) else {
+            continue;
+        };
+        match flow
+            .block_of(call)
+            .and_then(|block| flow.nesting(block).continuing)
+        {
             None => context.after(call).return_if_aborted(flow.function),
             Some(header) => {
                 context.after(call).call_helper("silence_if_aborted", &[]);
@@ -132,7 +149,11 @@ impl At<'_, '_> {
 
     /// Turns `terminator`, before which this stands, into a return with zero as the result.
     fn leave(&mut self, function: Function, terminator: Inst) {
-        let ty = self.input.definition(function).result_type().unwrap_or_default();
+        let ty = self
+            .input
+            .definition(function)
+            .result_type()
+            .unwrap_or_default();
         if ty == self.module.void_type() {
             self.module.replace(terminator, Op::Return, &[]);
         } else {

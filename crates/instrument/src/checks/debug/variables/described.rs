@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use spv_instrument_ir::{
-    Block, Id, Inst, Instruction, Module, spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op},
+    Block, Id, Inst, Instruction, Module,
+    spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op},
 };
 
 use super::{Holder, MAX_CONSIDERED, Uses, Visible, debug_name, starts_set};
@@ -33,19 +34,21 @@ impl Described {
             };
             let inst = binding.inst();
             let inlined_at = flow.scopes.at(inst).inlined_at;
-            let index = *indices.entry((local.inst(), inlined_at)).or_insert_with(|| {
-                variables.push(Variable {
-                    name: debug_name(input, local).unwrap_or_default(),
-                    scope: Scope {
-                        lexical: local.id(7),
-                        inlined_at,
-                    },
-                    first: inst,
-                    declared: None,
-                    values: Vec::new(),
+            let index = *indices
+                .entry((local.inst(), inlined_at))
+                .or_insert_with(|| {
+                    variables.push(Variable {
+                        name: debug_name(input, local).unwrap_or_default(),
+                        scope: Scope {
+                            lexical: local.id(7),
+                            inlined_at,
+                        },
+                        first: inst,
+                        declared: None,
+                        values: Vec::new(),
+                    });
+                    variables.len() - 1
                 });
-                variables.len() - 1
-            });
             let (variable, whole) = (&mut variables[index], whole(input, binding));
             if op == Some(Debug::DebugValue) {
                 variable.values.push((inst, whole));
@@ -70,7 +73,11 @@ impl Described {
                 && (around.is_empty() || around.contains(&variable.scope.lexical))
         };
         let earlier = &self.0[..self.0.partition_point(|variable| variable.first < place)];
-        let nearest = earlier.iter().rev().take(MAX_CONSIDERED).filter(is_in_scope);
+        let nearest = earlier
+            .iter()
+            .rev()
+            .take(MAX_CONSIDERED)
+            .filter(is_in_scope);
         let visible = nearest.filter_map(|variable| {
             let memory = variable.memory(flow, uses, place).map(Holder::Memory);
             Some(Visible {
@@ -99,18 +106,24 @@ impl Variable {
         let dominators = &flow.dominators;
         let order = |inst| Some((flow.rank(flow.block_of(inst)?)?, inst));
         let bindings = Some(&self.values).filter(|values| values.len() <= MAX_CONSIDERED)?;
-        let earlier = bindings.iter().filter(|binding| dominators.precedes(binding.0, place));
+        let earlier = bindings
+            .iter()
+            .filter(|binding| dominators.precedes(binding.0, place));
         let &(last, value) = earlier.max_by_key(|binding| order(binding.0))?;
 
         let bound_in = flow.block_of(last)?;
         let loops = flow.loops(flow.block_of(place)?);
-        let repeat = loops.take_while(|&header| !is_inside(flow, header, bound_in)).last();
+        let repeat = loops
+            .take_while(|&header| !is_inside(flow, header, bound_in))
+            .last();
         let may_intervene = |inst| {
             let comes_round = repeat.zip(flow.block_of(inst));
             (order(last)..order(place)).contains(&order(inst))
                 || comes_round.is_some_and(|(header, block)| is_inside(flow, header, block))
         };
-        let is_stale = bindings.iter().any(|&(inst, other)| other != value && may_intervene(inst));
+        let is_stale = bindings
+            .iter()
+            .any(|&(inst, other)| other != value && may_intervene(inst));
         value.filter(|&value| {
             let def = flow.program.input.def(value);
             !is_stale && def.is_some_and(|def| is_defined(flow, def, place) && !is_undefined(def))

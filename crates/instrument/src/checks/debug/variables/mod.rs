@@ -92,7 +92,9 @@ impl<'m> Variables<'m> {
         }));
         let mut names = FxHashSet::default();
         visible.retain(|Visible { name, holder }| {
-            names.insert(*name) && !name.contains(['{', '}', '%']) && shared.can_show(input, *holder)
+            names.insert(*name)
+                && !name.contains(['{', '}', '%'])
+                && shared.can_show(input, *holder)
         });
         visible
     }
@@ -108,13 +110,22 @@ impl Shared {
             }
         }
         let named = |id: Id| Some((id, described.remove(&id).or_else(|| input.name(id))?));
-        let variables = input.section(Section::Globals).filter(|def| def.op() == Op::Variable);
-        let own = variables.filter_map(Instruction::result).filter(|&id| is_own_global(input, id));
+        let variables = input
+            .section(Section::Globals)
+            .filter(|def| def.op() == Op::Variable);
+        let own = variables
+            .filter_map(Instruction::result)
+            .filter(|&id| is_own_global(input, id));
 
         let mut unsafe_parameters = FxHashSet::default();
-        for call in input.section(Section::Functions).filter(|at| at.op() == Op::FunctionCall) {
+        for call in input
+            .section(Section::Functions)
+            .filter(|at| at.op() == Op::FunctionCall)
+        {
             let callee = input.function(call.id(0));
-            let parameters = callee.into_iter().flat_map(|callee| input.parameters(callee));
+            let parameters = callee
+                .into_iter()
+                .flat_map(|callee| input.parameters(callee));
             let is_whole = |id| input.def(id).is_some_and(|def| def.op() == Op::Variable);
             let pairs = parameters.zip(call.ids_from(1));
             unsafe_parameters.extend(pairs.filter(|pair| !is_whole(pair.1)).map(|pair| pair.0));
@@ -156,7 +167,10 @@ impl Uses {
     fn new(flow: &Flow<'_>) -> Self {
         let input = flow.program.input;
         let mut uses = FxHashMap::<_, Vec<_>>::default();
-        for user in input.body(flow.function).filter(|user| !input.is_debug(user.inst())) {
+        for user in input
+            .body(flow.function)
+            .filter(|user| !input.is_debug(user.inst()))
+        {
             let (first, count) = match user.op() {
                 Op::Load | Op::Store | Op::AccessChain | Op::InBoundsAccessChain => (0, 1),
                 Op::CopyMemory => (0, 2),
@@ -207,7 +221,12 @@ fn debug_name(input: &Module, variable: Instruction<'_>) -> Option<String> {
 
 impl<'m> At<'_, 'm> {
     /// Adds to `report` the variables in scope before the input's `place`, where this must stand.
-    pub(super) fn show_variables(&mut self, flows: &Flows<'m>, place: Inst, mut report: Report) -> Report {
+    pub(super) fn show_variables(
+        &mut self,
+        flows: &Flows<'m>,
+        place: Inst,
+        mut report: Report,
+    ) -> Report {
         let Some(flow) = flows.around(place) else {
             return report;
         };

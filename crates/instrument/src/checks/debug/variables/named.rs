@@ -10,7 +10,13 @@ use crate::checks::debug::flow::Flow;
 
 /// What glslang calls its temporaries. It copies each argument into a `param`.
 const TEMPORARIES: [&str; 7] = [
-    "param", "arg", "tempArg", "tempReturn", "swizzleTemp", "indexable", "flattenTemp",
+    "param",
+    "arg",
+    "tempArg",
+    "tempReturn",
+    "swizzleTemp",
+    "indexable",
+    "flattenTemp",
 ];
 
 /// The variables of one function, by where they first have a value.
@@ -27,7 +33,9 @@ struct Variable {
 impl Named {
     pub fn new(flow: &Flow<'_>, uses: &Uses) -> Self {
         let body = flow.program.input.body(flow.function);
-        let mut variables: Vec<_> = body.filter_map(|def| Variable::new(flow, uses, def)).collect();
+        let mut variables: Vec<_> = body
+            .filter_map(|def| Variable::new(flow, uses, def))
+            .collect();
         variables.sort_by_key(|variable| variable.first);
         Self(variables)
     }
@@ -46,12 +54,20 @@ impl Named {
             Holder::Memory(id) => Some(uses.of(id).last().is_none_or(|&last| last < place)),
             Holder::Value(_) => None,
         };
-        let live = found.iter().filter(|variable| is_finished(variable) == Some(false));
+        let live = found
+            .iter()
+            .filter(|variable| is_finished(variable) == Some(false));
         let live: FxHashSet<_> = live.map(|variable| &variable.name).collect();
-        found.retain(|variable| is_finished(variable) != Some(true) || !live.contains(&variable.name));
+        found.retain(|variable| {
+            is_finished(variable) != Some(true) || !live.contains(&variable.name)
+        });
         // Slang names each value that a variable has had, so the one touched last is the present.
         let touched = |variable: &Variable| match variable.holder {
-            Holder::Memory(id) => uses.before(id, place).last().copied().unwrap_or(variable.first),
+            Holder::Memory(id) => uses
+                .before(id, place)
+                .last()
+                .copied()
+                .unwrap_or(variable.first),
             Holder::Value(_) => variable.first,
         };
         found.sort_by_key(|variable| Reverse(touched(variable)));
@@ -71,15 +87,26 @@ impl Variable {
         let (input, id) = (flow.program.input, def.result()?);
         let is_memory = matches!(input.ty(def.result_type()?), Type::Pointer { class, .. }
             if class != StorageClass::PhysicalStorageBuffer);
-        let name = input.name(id).filter(|name| !is_temporary(flow, uses, id, name))?;
+        let name = input
+            .name(id)
+            .filter(|name| !is_temporary(flow, uses, id, name))?;
         let entry = flow.dominators.blocks().next()?;
         let (first, home) = match def.op() {
             Op::Variable if !starts_set(def) => (*uses.of(id).first()?, home(flow, uses.of(id))?),
             Op::Variable | Op::FunctionParameter => (def.inst(), entry),
             _ => (def.inst(), flow.block_of(def.inst())?),
         };
-        let holder = if is_memory { Holder::Memory(id) } else { Holder::Value(id) };
-        Some(Self { name, holder, first, home })
+        let holder = if is_memory {
+            Holder::Memory(id)
+        } else {
+            Holder::Value(id)
+        };
+        Some(Self {
+            name,
+            holder,
+            first,
+            home,
+        })
     }
 }
 
@@ -88,7 +115,8 @@ fn is_temporary(flow: &Flow<'_>, uses: &Uses, id: Id, name: &str) -> bool {
     let is_loaded_only = |&user: &Inst| matches!(input.get(user).op(), Op::Load | Op::Store);
     let is_variable = input.def(id).is_some_and(|def| def.op() == Op::Variable);
     // A user's own variable of such a name is never passed on as a pointer.
-    let from_glslang = is_variable && TEMPORARIES.contains(&name) && !uses.of(id).iter().all(is_loaded_only);
+    let from_glslang =
+        is_variable && TEMPORARIES.contains(&name) && !uses.of(id).iter().all(is_loaded_only);
     from_glslang || name.starts_with("param.var.") || name.starts_with("temp.var.")
 }
 
