@@ -19,7 +19,11 @@ use sources::Source;
 use validator::{Rules, Validator};
 
 /// The instrumenter's flags in each pass, unless the user gives some.
-const PASSES: &[&[&str]] = &[pass::UNCHANGED, &[], &["--checks", "all", "--break", "exit"]];
+const PASSES: &[&[&str]] = &[
+    pass::UNCHANGED,
+    &[],
+    &["--checks", "all", "--break", "exit"],
+];
 
 /// Check that real shaders stay valid when instrumented
 #[derive(clap::Args)]

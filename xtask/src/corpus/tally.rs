@@ -1,6 +1,6 @@
 //! Adds up, from manifests, how many places each check covered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use anyhow::{Context, Result};
@@ -16,14 +16,21 @@ const MEMORY_CHECKS: [&str; 5] = [
 
 #[derive(Deserialize)]
 struct Manifest {
-    sites: Vec<Site>,
+    /// A set, since one access can have a site for each way in which it can fail.
+    sites: HashSet<Site>,
     skipped: Vec<Skipped>,
     proven: BTreeMap<String, u64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq, Eq, Hash)]
 struct Site {
     check: String,
+    instruction: Instruction,
+}
+
+#[derive(Deserialize, PartialEq, Eq, Hash)]
+struct Instruction {
+    number: u32,
 }
 
 #[derive(Deserialize)]
@@ -132,8 +139,9 @@ mod tests {
     use super::*;
 
     fn one_skipped(check: &str, proven: u32) -> Tally {
+        let site = serde_json::json!({"check": "buffer-bounds", "instruction": {"number": 7}});
         let manifest = serde_json::json!({
-            "sites": [{"check": "buffer-bounds"}],
+            "sites": [site, site],
             "skipped": [{"check": check, "reason": "untraced"}],
             "proven": {"array-bounds": proven},
         });
@@ -148,7 +156,7 @@ mod tests {
     }
 
     #[test]
-    fn modules_add_up() {
+    fn modules_add_up_and_an_instruction_counts_once() {
         let mut tally = one_skipped("buffer-bounds", 3);
         tally.add(one_skipped("buffer-bounds", 5));
         assert_eq!(tally.memory_accesses(), (2, 12));
