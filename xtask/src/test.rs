@@ -23,6 +23,7 @@ pub fn run(args: Args) -> Result<()> {
     let driver = args.driver.get();
     let mut stack = Stack::install(driver)?;
     stack.add_slang();
+    stack.add_chromium()?;
 
     let skip_list = NamedTempFile::new()?;
     let mut cargo = workspace::cargo();

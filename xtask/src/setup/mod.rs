@@ -63,6 +63,8 @@ impl DriverFlag {
 #[derive(Clone, Default)]
 pub struct Stack {
     prefixes: Vec<PathBuf>,
+    /// Folders of programs that come before every prefix's `bin`.
+    programs: Vec<PathBuf>,
     driver_manifest: Option<PathBuf>,
 }
 
@@ -104,6 +106,19 @@ impl Stack {
         self.prefixes.push(prefix.to_owned());
     }
 
+    /// Adds Debian's `chromium`, unless the machine has one or takes no Debian packages.
+    pub fn add_chromium(&mut self) -> Result<()> {
+        if !process::exists("chromium") && debian::available() {
+            // The browser reads the second package's files from its own folder.
+            let packages = ["chromium", "chromium-common"];
+            let usr = debian::install("chromium", &packages, Dependencies::With)?;
+            // The script in `bin` looks for the browser under `/usr`.
+            self.programs.push(usr.join("lib/chromium"));
+            self.add(&usr);
+        }
+        Ok(())
+    }
+
     /// The environment variables that select this stack.
     pub fn variables(&self) -> Result<Vec<(&'static str, OsString)>> {
         let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
@@ -119,7 +134,10 @@ impl Stack {
                 .flat_map(|prefix| folders.iter().map(|folder| prefix.join(folder)))
                 .filter(|folder| folder.is_dir());
             let inherited = env::var_os(name).filter(|paths| !paths.is_empty());
-            let paths = ours.chain(inherited.iter().flat_map(env::split_paths));
+            let first = self.programs.iter().filter(|_| name == "PATH").cloned();
+            let paths = first
+                .chain(ours)
+                .chain(inherited.iter().flat_map(env::split_paths));
             variables.push((name, env::join_paths(paths)?));
         }
         if let Some(manifest) = &self.driver_manifest {
