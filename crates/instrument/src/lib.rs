@@ -13,10 +13,12 @@
 mod checks;
 mod error;
 mod options;
+mod remarks;
 mod shared;
 
 pub use error::Error;
 pub use options::Options;
+pub use remarks::{Detail, Remark, remarks};
 pub use shared::mark::is_instrumented;
 use shared::{Context, Program, mark};
 pub use spv_instrument_ir::MAX_MODULE_BYTES;
@@ -44,10 +46,7 @@ pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented, Erro
     if is_instrumented(words) {
         return Err(Error::AlreadyInstrumented);
     }
-    let program = Program::new(&input, options)?;
-    let mut context = Context::new(&program)?;
-    checks::run(&mut context)?;
-    let (mut module, mut manifest) = context.finish()?;
+    let (mut module, mut manifest) = edit(&input, options)?;
     let words = if manifest.entry_points.is_empty() {
         words.to_vec()
     } else {
@@ -56,4 +55,12 @@ pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented, Erro
     };
     manifest.hash = ModuleHash::of(&words);
     Ok(Instrumented { words, manifest })
+}
+
+/// A copy of `input` with the checks added, in which the input's handles still hold.
+fn edit(input: &Module, options: &Options) -> Result<(Module, Manifest), Error> {
+    let program = Program::new(input, options)?;
+    let mut context = Context::new(&program)?;
+    checks::run(&mut context)?;
+    context.finish()
 }

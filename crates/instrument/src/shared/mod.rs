@@ -27,7 +27,7 @@ pub(crate) use context::Context;
 pub(crate) use dominators::Dominators;
 pub(crate) use guards::Remedy;
 pub(crate) use path::{Count, ElementName, Path, PathStep, StepKind, chain_shape};
-pub(crate) use program::{Entry, Exit, Program};
+pub(crate) use program::{Entry, Exit, Program, stage_of};
 pub(crate) use recorders::NO_SITE;
 pub(crate) use report::Report;
 pub(crate) use uses::Uses;
