@@ -1,11 +1,40 @@
-//! `spv-instrument init`: writes a starting scenario.
+//! `spv-instrument init`: writes a scenario to start from.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-/// Write a starting scenario for some shaders
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::{Result, ensure};
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use crate::files;
+
+/// Write a scenario to start from, going by what the shaders declare
+///
+/// Each compute shader gets a step, and the other stages share one. Buffers are zeroed, so put real
+/// data in them, and then add expectations.
+#[derive(clap::Args)]
+pub struct Args {
+    /// SPIR-V files, or GLSL, HLSL, Slang or WGSL sources
+    #[arg(required = true, value_name = "SHADER")]
+    shaders: Vec<PathBuf>,
+    /// Write to this new file instead of standard output
+    #[arg(
+        short,
+        long,
+        value_name = "FILE",
+        default_value = "-",
+        hide_default_value = true
+    )]
+    output: PathBuf,
+}
+
+pub fn run(Args { shaders, output }: Args) -> Result<ExitCode> {
+    ensure!(
+        files::is_stream(&output) || !output.exists(),
+        "{} already exists",
+        output.display()
+    );
+    let folder = output.parent().unwrap_or(Path::new(""));
+    let text = spv_instrument_harness::starter(&shaders, folder).map_err(anyhow::Error::msg)?;
+    files::write_all(&[(&output, text.as_bytes())])?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -10,6 +10,7 @@ mod flags;
 mod info;
 mod init;
 mod instrument;
+mod report;
 mod run;
 mod sink;
 mod wording;

@@ -2,20 +2,24 @@
 
 mod pool;
 mod select;
+mod tally;
 mod worker;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use spv_instrument_harness::{Ending, Settings};
-use spv_instrument_report::{Line, Notice, Severity, Summary};
+use spv_instrument_harness::Settings;
+use spv_instrument_report::{Coverage, Pending};
 
-use crate::flags::{CheckFlags, OutputFlags};
+use crate::flags::{CheckFlags, CoverageFlags};
+use crate::report::ReportFlags;
 use crate::sink::Stream;
 use select::Selection;
+use tally::Tally;
 use worker::Worker;
 
 /// Run scenarios on a Vulkan device
@@ -50,7 +54,9 @@ pub struct Args {
     #[command(flatten)]
     checks: CheckFlags,
     #[command(flatten)]
-    output: OutputFlags,
+    report: ReportFlags,
+    #[command(flatten)]
+    coverage: CoverageFlags,
     #[arg(long, hide = true)]
     worker: bool,
 }
@@ -70,6 +76,10 @@ impl Args {
     fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.options = self.checks.options();
+        settings.options.eager |= self.report.needs_eager();
+        settings.skip = Some(self.checks.skipped());
+        settings.details = self.report.shows_coverage();
+        settings.coverage = settings.details || self.coverage.is_on();
         settings.timeout = self.timeout;
         settings.sizes.record_bytes = Some(self.record_bytes);
         settings.sizes.printf_bytes = self.printf_bytes.unwrap_or(settings.sizes.printf_bytes);
@@ -83,60 +93,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.worker {
         return worker::serve(args.device.as_deref(), &args.settings());
     }
-    let selected = args.selection.select(None)?;
-    let mut sink = args.output.open(Stream::Stdout)?;
-    let jobs = args
-        .jobs
-        .or(std::thread::available_parallelism().ok())
-        .map_or(1, |jobs| jobs.get());
-    let (mut status, mut passed, mut failed, mut skipped) = (0, 0, 0, 0);
+    let selected = args.selection.select(args.report.suppression_files())?;
+    let report = args.report.open(Stream::Stdout, "the whole run")?;
+    args.coverage.write(&Coverage::default())?;
+    let cores = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+    let first = Worker::start()?;
+    let pending = Pending::new(&args.checks.options().breakpoints);
+    let mut tally = Tally::new(report, selected.files.len(), &first.device, pending)?;
     pool::run(
         &selected.files,
-        Worker::start()?,
-        jobs,
-        |path, outcome, _| {
-            let mut fails = false;
-            for entry in &outcome.entries {
-                fails |= match &entry.line {
-                    Line::Finding(finding) => {
-                        finding.severity == Severity::Error && !entry.expected
-                    }
-                    line => matches!(line, Line::Failure(_)),
-                };
-                sink.write(&entry.line)?;
-            }
-            status = status.max(u8::from(fails));
-            match outcome.ending {
-                Ending::Refused(failure) => {
-                    anstream::eprintln!("{}", Line::from(failure).to_text(true));
-                    (status, failed) = (2, failed + 1);
-                }
-                Ending::Skipped(what) => {
-                    sink.write(
-                        &Notice::new(format!(
-                            "{} is skipped: the device lacks {what}",
-                            path.display()
-                        ))
-                        .into(),
-                    )?;
-                    skipped += 1;
-                }
-                _ if fails => failed += 1,
-                _ => passed += 1,
-            }
-            Ok(())
-        },
+        first,
+        args.jobs.map_or(cores, NonZeroUsize::get),
+        |path, outcome, time| tally.add(path, outcome, time),
     )?;
-    let summary = Summary::new(format!(
-        "{passed} passed; {failed} failed; {skipped} skipped; {} filtered out",
-        selected.filtered_out
-    ));
-    sink.write(
-        &summary
-            .with("passed", passed)
-            .with("failed", failed)
-            .with("skipped", skipped)
-            .into(),
-    )?;
-    Ok(status.into())
+    args.coverage.write(&tally.coverage)?;
+    let is_for_page_alone = args.report.shows_coverage() && !args.coverage.is_on();
+    Ok(tally
+        .finish(selected.filtered_out, !is_for_page_alone)?
+        .into())
 }

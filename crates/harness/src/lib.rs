@@ -17,6 +17,7 @@ mod error;
 mod file;
 mod gpu;
 mod judge;
+mod origins;
 mod outcome;
 mod picture;
 mod plan;
@@ -24,9 +25,12 @@ mod run;
 mod scalar;
 mod scenario;
 mod stages;
+mod starter;
 mod texel;
 
 pub use gpu::{Adapter, DeviceInfo, NoDevice, devices};
-pub use judge::is_in_file;
+#[doc(hidden)]
+pub use judge::{ends_with_path, is_in_file};
 pub use outcome::{Ending, Entry, Outcome, Pictures};
 pub use run::{DEFAULT_TIMEOUT, Progress, Settings, run};
+pub use starter::starter;

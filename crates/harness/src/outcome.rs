@@ -1,7 +1,9 @@
 //! What became of a scenario.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
-use spv_instrument_report::{Failure, Line};
+use spv_instrument_report::{Coverage, Failure, Line, Manifest};
 
 /// What became of a scenario. It can be sent from one process to another.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -11,10 +13,18 @@ pub struct Outcome {
     pub ending: Ending,
     /// Its findings, notices and failures, step by step.
     pub entries: Vec<Entry>,
-    /// The pictures behind its image expectations, if [`Settings::pictures`](crate::Settings) is set.
+    /// The pictures behind its image expectations, if [`Settings::details`](crate::Settings) is set.
     pub pictures: Vec<Pictures>,
     /// The golden pictures that were written.
     pub blessed: Vec<String>,
+    /// How often its shaders' blocks ran, where that was counted.
+    pub coverage: Coverage,
+    /// Where its shaders' source files are, by the names that compilers gave them.
+    pub paths: BTreeMap<String, String>,
+    /// Their embedded text by those paths, if [`Settings::details`](crate::Settings) is set.
+    pub texts: BTreeMap<String, String>,
+    /// Its shaders' manifests, if the settings have breakpoints to look for in them.
+    pub manifests: Vec<Manifest>,
 }
 
 /// How a scenario ended.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use spv_instrument_core::Options;
-use spv_instrument_report::{Checks, Failure, Line, Manifest, Notice, Severity};
+use spv_instrument_report::{Checks, Failure, Line, Manifest, Notice, Severity, Temporaries};
 use spv_instrument_runtime::Sizes;
 
 use crate::error::{Place, Result, Stop};
@@ -15,7 +15,7 @@ use crate::gpu::{Adapter, Device, Scope, Session};
 use crate::judge::{Judge, Snapshot};
 use crate::plan::{Library, Plan, Program};
 use crate::scenario::{Expect, Scenario, Step};
-use crate::{Ending, Entry, Outcome};
+use crate::{Ending, Entry, Outcome, origins};
 
 /// How scenarios are run. Start from `Settings::default()`.
 #[derive(Clone, Debug, Default)]
@@ -35,8 +35,10 @@ pub struct Settings {
     pub bless: bool,
     /// Whether a clean scenario must give the same results uninstrumented.
     pub compare: bool,
-    /// Whether to fill in [`Outcome::pictures`].
-    pub pictures: bool,
+    /// Whether to count how often each block runs, whatever the checks are.
+    pub coverage: bool,
+    /// Whether to fill in [`Outcome::pictures`] and [`Outcome::texts`].
+    pub details: bool,
 }
 
 /// How long a step may take when nothing says otherwise.
@@ -79,6 +81,7 @@ pub fn run(
         timeout: DEFAULT_TIMEOUT,
         step: None,
         library: Library::default(),
+        temporaries: Temporaries::default(),
         outcome: Outcome::default(),
     };
     run.outcome.ending = match run.all() {
@@ -105,18 +108,26 @@ struct Run<'a> {
     /// The step that is running.
     step: Option<(u32, Place)>,
     library: Library,
+    temporaries: Temporaries,
     outcome: Outcome,
 }
 
 impl Run<'_> {
     fn all(&mut self) -> Result<()> {
         let plan = self.plan(self.settings)?;
-        self.note_unchecked(&plan);
-        let Some(checked) = self.execute(&plan, true)? else {
-            return Ok(());
+        self.describe_shaders(&plan);
+        let checked = self.execute(&plan, true);
+        self.outcome
+            .coverage
+            .relocate(|name| self.outcome.paths.get(name));
+        checked?.map_or(Ok(()), |checked| self.compare(&checked))
+    }
+
+    fn compare(&mut self, checked: &Snapshot) -> Result<()> {
+        let mut settings = Settings {
+            timeout: self.settings.timeout,
+            ..Settings::default()
         };
-        let mut settings = self.settings.clone();
-        settings.options = Options::default();
         settings.options.checks = Checks::NONE;
         let plan = self.plan(&settings)?;
         if let Some(shader) = plan
@@ -193,6 +204,12 @@ impl Run<'_> {
     ) -> Result<()> {
         let mut executed = session.run(index, step, program, self.settings.dump.is_some())?;
         self.dump(index, &executed.dump, program)?;
+        self.temporaries.filter(&mut executed.readback.findings);
+        for counted in &executed.readback.coverage {
+            self.outcome
+                .coverage
+                .add(&counted.manifest, &counted.counters);
+        }
         for finding in &mut executed.readback.findings {
             (finding.scenario, finding.pipeline) =
                 (Some(self.file.name.clone()), Some(program.name.clone()));
@@ -247,7 +264,8 @@ impl Run<'_> {
         self.outcome.entries.push(notice.into());
     }
 
-    fn note_unchecked(&mut self, plan: &Plan) {
+    /// Says what is not checked, and keeps what reports need to know about sources.
+    fn describe_shaders(&mut self, plan: &Plan) {
         let mut seen = HashSet::new();
         for shader in plan.programs.iter().flat_map(|program| &program.shaders) {
             let Some(manifest) = shader
@@ -260,6 +278,17 @@ impl Run<'_> {
             skipped_notices(manifest, &shader.name)
                 .into_iter()
                 .for_each(|notice| self.note(notice));
+            self.outcome.coverage.add(manifest, &[]);
+            origins::record(
+                manifest,
+                &shader.name,
+                self.file.folder(),
+                self.settings.details,
+                &mut self.outcome,
+            );
+            if !self.settings.options.breakpoints.is_empty() {
+                self.outcome.manifests.push(Manifest::clone(manifest));
+            }
             if shader.came_instrumented && self.settings.options.eager {
                 self.note(Notice::new(format!(
                     "{} came instrumented: unless that was with --eager, an invocation reports only its first error, and a suppressed one can hide others",

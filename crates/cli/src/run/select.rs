@@ -52,14 +52,17 @@ pub struct Selected {
 
 impl Selection {
     /// Folders are searched in name order, so that each shard is the same on every machine.
-    pub fn select(&self, suppressions: Option<&Path>) -> Result<Selected> {
+    pub fn select<'a>(&self, suppressions: impl Iterator<Item = &'a Path>) -> Result<Selected> {
+        let suppressions: Vec<_> = suppressions
+            .filter_map(|path| path.canonicalize().ok())
+            .collect();
         let mut files = Vec::new();
         for path in &self.paths {
             let metadata = path
                 .metadata()
                 .with_context(|| format!("{}: cannot read", path.display()))?;
             if metadata.is_dir() {
-                files.extend(search(path, suppressions)?);
+                files.extend(search(path, &suppressions)?);
             } else {
                 files.push(path.clone());
             }
@@ -89,8 +92,7 @@ impl Selection {
     }
 }
 
-fn search(folder: &Path, suppressions: Option<&Path>) -> Result<Vec<PathBuf>> {
-    let suppressions = suppressions.and_then(|path| path.canonicalize().ok());
+fn search(folder: &Path, suppressions: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let is_visible = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
@@ -106,7 +108,10 @@ fn search(folder: &Path, suppressions: Option<&Path>) -> Result<Vec<PathBuf>> {
         let is_other_toml = name == "cargo.toml" || name.ends_with("suppressions.toml");
         let is_scenario = entry.file_type().is_file() && name.ends_with(".toml") && !is_other_toml;
         if is_scenario
-            && (suppressions.is_none() || entry.path().canonicalize().ok() != suppressions)
+            && !entry
+                .path()
+                .canonicalize()
+                .is_ok_and(|path| suppressions.contains(&path))
         {
             files.push(
                 entry

@@ -79,17 +79,23 @@ impl FindingPattern {
 
 /// Whether the path of the finding's source file or shader ends with `file`, by whole components.
 pub fn is_in_file(finding: &Finding, file: &str) -> bool {
-    let components =
-        |path| str::rsplit(path, ['/', '\\']).filter(|part| !matches!(*part, "" | "."));
     let paths = [
         finding.source.as_ref().map(|source| &*source.file),
         finding.shader.name.as_deref(),
     ];
-    paths.into_iter().flatten().any(|path| {
-        components(path)
-            .take(components(file).count().max(1))
-            .eq(components(file))
-    })
+    paths
+        .into_iter()
+        .flatten()
+        .any(|path| ends_with_path(path, file))
+}
+
+/// Whether `path` ends with the components of `end`, with either kind of slash in both.
+pub fn ends_with_path(path: &str, end: &str) -> bool {
+    let components =
+        |path| str::rsplit(path, ['/', '\\']).filter(|part| !matches!(*part, "" | "."));
+    components(path)
+        .take(components(end).count().max(1))
+        .eq(components(end))
 }
 
 fn same_value(expected: &Json, found: &Json) -> bool {

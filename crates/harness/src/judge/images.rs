@@ -189,7 +189,7 @@ impl Judge<'_> {
         actual: &Picture,
         difference: Option<&Picture>,
     ) -> Result<()> {
-        if self.settings.pictures {
+        if self.settings.details {
             let png = |picture: &Picture| {
                 picture
                     .to_png()

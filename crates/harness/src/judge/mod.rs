@@ -5,7 +5,7 @@ mod images;
 mod snapshot;
 mod values;
 
-pub use findings::is_in_file;
+pub use findings::{ends_with_path, is_in_file};
 pub(crate) use snapshot::Snapshot;
 use spv_instrument_report::{Check, Finding};
 
@@ -53,19 +53,20 @@ impl Judge<'_> {
                     self.image(image, expected, expectation.place)
                 });
             }
-            _ if self.program.is_bare => return Ok(None),
             Expect::Finding(pattern) => (pattern.check, pattern.judge(self.findings)),
             Expect::Line(line) => (Check::Printf, findings::line(line, self.findings)),
             Expect::Lines(lines) => (Check::Printf, findings::lines(lines, self.findings)),
         };
-        Ok(verdict.map(|message| message + self.hint(check)))
+        Ok(verdict
+            .filter(|_| self.program.is_judged_on(check))
+            .map(|message| message + self.hint(check)))
     }
 
     fn hint(&self, check: Check) -> &'static str {
         let shaders = &self.program.shaders;
-        if shaders
-            .iter()
-            .filter_map(|shader| shader.manifest.as_ref())
+        if self
+            .program
+            .manifests()
             .any(|manifest| manifest.uses(check))
         {
             ""

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use spv_instrument_core::{Options, instrument, is_instrumented};
 use spv_instrument_ir::spirv::{Capability, ExecutionModel};
-use spv_instrument_ir::{EntryPoint, Module, native_words};
+use spv_instrument_ir::{EntryPoint, Interface, Module, native_words};
 use spv_instrument_report::{Checks, Manifest, ModuleHash, Stage};
 
 use crate::compile;
@@ -50,6 +50,17 @@ impl Loaded {
             .into_iter()
             .filter_map(|entry| Some((stage(entry.model?)?, entry)))
             .collect()
+    }
+
+    /// What an entry point needs from a scenario, which leaves out the reserved set.
+    pub fn interface(&self, entry: &EntryPoint, constants: &[(u32, u64)]) -> Interface {
+        let mut interface = Interface::specialized(&self.module, entry, constants);
+        interface.resources.retain(|resource| {
+            self.manifest
+                .as_ref()
+                .is_none_or(|manifest| manifest.set != resource.set)
+        });
+        interface
     }
 
     pub fn add_needs(&self, needs: &mut Needs) {
@@ -109,6 +120,10 @@ fn stage(model: ExecutionModel) -> Option<Stage> {
     })
 }
 
+pub(super) fn adds_anything(options: &Options) -> bool {
+    options.checks != Checks::NONE || !options.breakpoints.is_empty()
+}
+
 /// A module as the driver gets it.
 #[derive(Clone)]
 pub(super) struct Code {
@@ -151,7 +166,7 @@ impl Library {
         if let Some(code) = self.instrumented.get(&key) {
             return Ok(code.clone());
         }
-        let code = if loaded.manifest.is_some() || key.1.checks == Checks::NONE {
+        let code = if loaded.manifest.is_some() || !adds_anything(&key.1) {
             Code {
                 words: native_words(&loaded.words).into(),
                 manifest: loaded.manifest.clone(),

@@ -12,7 +12,7 @@ pub(crate) use library::{Library, Loaded};
 pub(crate) use shaders::{Shader, class_of, stages_of};
 use spv_instrument_core::Options;
 use spv_instrument_ir::StageVariable;
-use spv_instrument_report::{Checks, FetchLimit, Stage, VertexAttribute};
+use spv_instrument_report::{Check, Checks, FetchLimit, Manifest, Pending, Stage, VertexAttribute};
 use spv_instrument_runtime::{BoundRange, VertexInput};
 
 use crate::Settings;
@@ -39,7 +39,7 @@ pub(crate) struct Program {
     pub push_bytes: u32,
     /// The checks asked of shaders that did not come instrumented.
     pub checks: Checks,
-    /// No shader was checked, so no finding is to be expected.
+    /// Every shader runs as its compiler wrote it.
     pub is_bare: bool,
 }
 
@@ -90,7 +90,7 @@ impl Plan {
             image_usage,
             needs,
         };
-        let programs = steps
+        let programs: Vec<_> = steps
             .iter_mut()
             .map(|step| planner.step(step))
             .collect::<Result<_>>()?;
@@ -100,6 +100,9 @@ impl Plan {
             needs,
             ..
         } = planner;
+        if settings.options.checks != Checks::NONE {
+            check_breakpoints(&steps, &programs)?;
+        }
         scenario.steps = steps;
         scenario.check_size()?;
         Ok(Self {
@@ -109,6 +112,25 @@ impl Plan {
             needs,
         })
     }
+}
+
+/// A breakpoint that several steps share needs to match in only one of them.
+fn check_breakpoints(steps: &[Step], programs: &[Program]) -> Result<()> {
+    let mut breakpoints: Vec<_> = steps
+        .iter()
+        .flat_map(|step| &step.options.breakpoints)
+        .collect();
+    breakpoints.sort_by_key(|(_, place)| place.0);
+    breakpoints.dedup();
+    for (breakpoint, place) in breakpoints {
+        let mut pending = Pending::new(std::slice::from_ref(breakpoint));
+        programs
+            .iter()
+            .flat_map(Program::manifests)
+            .for_each(|manifest| pending.resolve(manifest));
+        ensure!(pending.is_empty(), place, "{pending}");
+    }
+    Ok(())
 }
 
 impl Planner<'_> {
@@ -133,7 +155,7 @@ impl Planner<'_> {
             bindings: self.bindings(step, &shaders)?,
             reserved_sets,
             push_bytes: self.push_bytes(step, &shaders)?,
-            checks: options.checks,
+            checks: options.checks.without(Check::Coverage),
             is_bare: shaders.iter().all(|shader| shader.manifest.is_none()),
             shaders,
         };
@@ -167,12 +189,21 @@ impl Planner<'_> {
 
     fn options(&self, step: &Step) -> Options {
         let mut options = self.settings.options.clone();
-        if let Some(checks) = step
-            .options
-            .checks
-            .filter(|_| options.checks != Checks::NONE)
-        {
-            options.checks = checks.without(self.settings.skip.unwrap_or(Checks::NONE));
+        if options.checks != Checks::NONE {
+            let skip = self.settings.skip.unwrap_or(Checks::NONE);
+            options.checks = step
+                .options
+                .checks
+                .map_or(options.checks, |checks| checks.without(skip));
+            options.breakpoints.extend(
+                step.options
+                    .breakpoints
+                    .iter()
+                    .map(|(breakpoint, _)| breakpoint.clone()),
+            );
+        }
+        if self.settings.coverage {
+            options.checks = options.checks.with(Check::Coverage);
         }
         options.eager |= step.options.eager.unwrap_or(false);
         options.draw_parameters = self.adapter.support.has("shaderDrawParameters");
@@ -241,6 +272,19 @@ impl Planner<'_> {
 }
 
 impl Program {
+    pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
+        self.shaders
+            .iter()
+            .filter_map(|shader| shader.manifest.as_deref())
+    }
+
+    /// With every check off, nothing is expected of findings but what shaders can still give.
+    pub fn is_judged_on(&self, check: Check) -> bool {
+        self.checks != Checks::NONE
+            || self.shaders.iter().any(|shader| shader.came_instrumented)
+            || self.manifests().any(|manifest| manifest.uses(check))
+    }
+
     pub fn has(&self, stage: Stage) -> bool {
         self.shaders.iter().any(|shader| shader.stage == stage)
     }

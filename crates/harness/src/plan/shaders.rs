@@ -6,11 +6,11 @@ use std::sync::Arc;
 use ash::vk;
 use spv_instrument_core::Options;
 use spv_instrument_ir::{self as ir, EntryPoint, Interface};
-use spv_instrument_report::{Check, Checks, Manifest, Slot, Stage};
+use spv_instrument_report::{Check, Manifest, Slot, Stage};
 use spv_instrument_runtime::Module;
 
 use super::Planner;
-use super::library::Loaded;
+use super::library::{Loaded, adds_anything};
 use crate::error::{Result, Stop, ensure};
 use crate::scalar::{Class, Scalar};
 use crate::scenario::{Action, Constant, Launch, ShaderFile, Step, one_of};
@@ -87,13 +87,7 @@ impl Planner<'_> {
                 .iter()
                 .for_each(|feature| self.needs.add(feature));
             let constants = Constants::new(&step.constants, &Interface::of(&loaded.module, entry))?;
-            let mut interface = Interface::specialized(&loaded.module, entry, &constants.bits);
-            interface.resources.retain(|resource| {
-                loaded
-                    .manifest
-                    .as_ref()
-                    .is_none_or(|manifest| manifest.set != resource.set)
-            });
+            let interface = loaded.interface(entry, &constants.bits);
             shaders.push(Shader {
                 name: file.name.clone(),
                 entry: entry.name.clone(),
@@ -108,7 +102,7 @@ impl Planner<'_> {
             });
         }
         check_constants_exist(&step.constants, &shaders)?;
-        let set = self.free_set(&chosen, &shaders, options.checks)?;
+        let set = self.free_set(&chosen, &shaders, options)?;
         for (index, chosen) in chosen.iter().enumerate() {
             let is_first_of_stage = shaders[..index]
                 .iter()
@@ -206,7 +200,7 @@ impl Planner<'_> {
         &self,
         chosen: &[Chosen<'_>],
         shaders: &[Shader],
-        checks: Checks,
+        options: &Options,
     ) -> Result<Option<u32>> {
         let limit = self.adapter.limits.max_bound_descriptor_sets;
         let used: Vec<_> = shaders
@@ -231,7 +225,7 @@ impl Planner<'_> {
         let free = (0..limit.min(8)).rev().chain(8..limit).find(is_free);
         let Some(free) = free else {
             let needs_none =
-                checks == Checks::NONE && shaders.iter().all(|shader| !shader.came_instrumented);
+                !adds_anything(options) && shaders.iter().all(|shader| !shader.came_instrumented);
             return if needs_none {
                 Ok(None)
             } else {

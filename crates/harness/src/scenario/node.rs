@@ -176,7 +176,9 @@ impl<'a> Node<'a> {
 
     /// A path from `folder`, with either kind of slash.
     pub fn path(self, folder: &Path) -> Result<PathBuf> {
-        Ok(folder.join(self.string()?.replace('\\', "/")))
+        Ok(crate::origins::tidy(
+            folder.join(self.string()?.replace('\\', "/")),
+        ))
     }
 
     /// The keys and values of a table whose keys are the user's, in the file's order.

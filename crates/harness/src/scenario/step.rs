@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use spv_instrument_report::Checks;
+use spv_instrument_report::{Breakpoint, Checks};
 
 use super::command::ASSEMBLY_KEYS;
 use super::node::{Node, Number, Table};
@@ -17,16 +17,22 @@ use crate::error::{Place, Result, ensure};
 pub(crate) struct Inherited {
     pub checks: Option<Checks>,
     pub eager: Option<bool>,
+    pub breakpoints: Vec<(Breakpoint, Place)>,
     pub compilation: Compilation,
 }
 
 impl Inherited {
-    pub(super) const KEYS: &str = "checks eager defines include target_env debug_info";
+    pub(super) const KEYS: &str = "checks eager break defines include target_env debug_info";
 
     pub(super) fn with(&self, table: &Table<'_>, folder: &Path) -> Result<Self> {
         Ok(Self {
             checks: table.optional("checks", checks)?.or(self.checks),
             eager: table.optional("eager", Node::boolean)?.or(self.eager),
+            breakpoints: [
+                self.breakpoints.clone(),
+                table.list("break", |node| Ok((node.parsed()?, node.place)))?,
+            ]
+            .concat(),
             compilation: self.compilation.with(table, folder)?,
         })
     }

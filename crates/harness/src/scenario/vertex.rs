@@ -5,14 +5,13 @@ use spv_instrument_report::{InputRate, VertexAttribute, VertexBinding};
 
 use super::node::{Node, Table};
 use super::{BufferRange, Context};
-use crate::error::{Place, Result, ensure};
+use crate::error::{Result, ensure};
 
 #[derive(Debug)]
 pub(crate) struct VertexBuffer {
     pub range: BufferRange,
     pub binding: VertexBinding,
     pub attributes: Vec<VertexAttribute>,
-    pub place: Place,
 }
 
 impl VertexBuffer {
@@ -123,7 +122,6 @@ impl VertexBuffer {
             range,
             binding,
             attributes,
-            place: node.place,
         })
     }
 }
