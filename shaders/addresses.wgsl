@@ -7,6 +7,7 @@
 @group(0) @binding(2) var<storage, read> address_table: array<u32>;
 
 const MAX_REACH = 0x7fffffffu;
+const MAGIC = 0x49565053u;
 const BUFFER_WORDS = 4u;
 // No system maps its first pages, so an address in them is a null pointer plus an offset.
 const NULL_PAGES = 0x10000u;
@@ -72,10 +73,13 @@ fn window_offset(window: vec4<u32>, address: vec2<u32>) -> vec2<u32> {
 
 // Like `find_window`, but without a search if `root` is in the buffer of the window `last`.
 fn move_window(last: vec4<u32>, root: vec2<u32>) -> vec4<u32> {
-    let offset = window_offset(last, root);
-    var window = vec4(root, offset.x, last.w);
-    if !(((offset.y == 0u) & (offset.x < last.w)) | all(root == last.xy)) {
-        window = find_window(root);
+    var window = last;
+    if any(root != last.xy) {
+        let offset = window_offset(last, root);
+        window = vec4(root, offset.x, last.w);
+        if (offset.y != 0u) | (offset.x >= last.w) {
+            window = find_window(root);
+        }
     }
     return window;
 }
@@ -101,4 +105,12 @@ fn address_fault(window: vec4<u32>, address: vec2<u32>, size: u32, low_bits: u32
     fault = select(select(IN_NO_BUFFER, THROUGH_NULL, is_null), fault, is_live);
     fault = select(fault, OUTSIDE_OWN_BUFFER, has_left);
     return select(fault, NO_FAULT, snapshot == 0u);
+}
+
+// Does nothing, in a way that no compiler can see. lavapipe runs a short branch even when no
+// invocation takes it, and then loads through any uniform address. It does skip one that holds another.
+fn keep_branch() {
+    if word(0u) == 0u {
+        put(0u, MAGIC);
+    }
 }

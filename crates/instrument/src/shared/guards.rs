@@ -7,7 +7,10 @@ use spv_instrument_ir::{
     spirv::{Decoration, Op},
 };
 
-use super::{At, Context, values::is_storage_only};
+use super::{
+    At, Context,
+    values::{is_address, is_storage_only},
+};
 
 /// What happens to an instruction that fails. Either way its result is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,6 +83,9 @@ impl Context<'_> {
         } else {
             at.when_value(valid, zero, |at| {
                 if remedy == Remedy::Skip {
+                    if is_address(&at.module, at.module.type_of(at.module.get(inst).id(0))) {
+                        at.call_helper("keep_branch", &[]);
+                    }
                     at.cursor().take(inst);
                 }
                 widen(at)

@@ -32,7 +32,7 @@ pub(crate) fn record_type(module: &Module, ty: Id) -> Option<(ValueType, u32)> {
     Some((component, count))
 }
 
-fn is_address(module: &Module, ty: Id) -> bool {
+pub(super) fn is_address(module: &Module, ty: Id) -> bool {
     matches!(
         module.ty(ty),
         Type::Pointer {
