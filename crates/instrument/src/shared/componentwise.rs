@@ -8,7 +8,7 @@ use half::f16;
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{Id, Module, Scalar, Type, spirv::Op};
 
-use super::At;
+use super::{At, values::Words};
 
 impl At<'_, '_> {
     /// A comparison of two values of one shape, which is folded if constants decide it.
@@ -66,29 +66,35 @@ impl At<'_, '_> {
         self.reduce(Op::Any, condition)
     }
 
-    /// Whether each component of a float is neither NaN nor infinite. This reads the exponent's
-    /// bits, since drivers may fold `OpIsNan` away.
+    /// Whether each component of a float is neither NaN nor infinite. This reads its bits,
+    /// since drivers may fold `OpIsNan` away.
     pub fn is_finite(&mut self, value: Id) -> Id {
         if let Some(finite) = is_finite_constant(&self.module, value) {
             return self.module.boolean(finite);
         }
         let (count, uint) = (self.component_count(value), self.module.uint_type());
         let ty = self.module.vector_type(uint, count);
-        let (words, exponent) = if self.module.scalar_of(value).map(Scalar::width) == Some(64) {
-            let high: SmallVec<[Id; 4]> =
-                self.words(value).into_iter().skip(1).step_by(2).collect();
-            let words = match high[..] {
+        let scalar = self.module.scalar_of(value);
+        let words = if scalar.map(Scalar::width) == Some(64) {
+            let high: Words = self.words(value).into_iter().skip(1).step_by(2).collect();
+            match high[..] {
                 [word] => word,
                 _ => self.value(Op::CompositeConstruct, ty, &high),
-            };
-            (words, 0x7ff0_0000)
+            }
         } else {
             let wide = self.widen(value);
-            (self.value(Op::Bitcast, ty, &[wide]), 0x7f80_0000)
+            self.value(Op::Bitcast, ty, &[wide])
         };
-        let all_ones = self.module.splat(ty, exponent);
-        let exponent = self.value(Op::BitwiseAnd, ty, &[words, all_ones]);
-        self.compare(Op::INotEqual, exponent, all_ones)
+        let infinity = match scalar {
+            Some(Scalar::Float { width: 64 }) => f64::INFINITY.to_bits() >> 32,
+            // Drivers cancel a widening against the narrowing before it, so this is the least float
+            // that rounds to an infinite half.
+            Some(Scalar::Float { width: 16 }) => 65_520f32.to_bits().into(),
+            _ => f32::INFINITY.to_bits().into(),
+        };
+        let unsigned = self.module.splat(ty, i32::MAX as u64);
+        let magnitude = self.value(Op::BitwiseAnd, ty, &[words, unsigned]);
+        self.compare_bits(Op::ULessThan, magnitude, infinity)
     }
 
     pub fn component_count(&self, value: Id) -> u32 {
@@ -152,7 +158,9 @@ fn unanimous(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
 fn constant_components(module: &Module, value: Id) -> Option<SmallVec<[u64; 4]>> {
     let def = module.def(value)?;
     match (def.op(), module.ty(def.result_type()?)) {
-        (Op::ConstantComposite, _) => def.ids_from(0).map(|id| module.constant(id)).collect(),
+        (Op::ConstantComposite | Op::CompositeConstruct, _) => {
+            def.ids_from(0).map(|id| module.constant(id)).collect()
+        }
         (Op::ConstantNull, Type::Vector { count, .. }) => Some(smallvec![0; count as usize]),
         _ => Some(smallvec![module.constant(value)?]),
     }

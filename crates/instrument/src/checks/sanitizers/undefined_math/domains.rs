@@ -83,7 +83,7 @@ impl Operation {
                 format!("{name} of {{count}} {{count:bit:bits}} at offset {{offset}} is undefined")
             }
             Domain::Integer { .. } => {
-                format!("converting {{x}} to a {width}-bit {name} is undefined")
+                format!("converting {{x}} to {name} of {width} bits is undefined")
             }
             _ => {
                 let arguments: Vec<_> = self
@@ -193,8 +193,8 @@ fn operator(op: Op) -> Option<(&'static str, Domain)> {
         Op::ShiftLeftLogical => ("<<", Domain::Shift),
         Op::ShiftRightLogical | Op::ShiftRightArithmetic => (">>", Domain::Shift),
         Op::BitFieldSExtract | Op::BitFieldUExtract => ("bitfieldExtract", Domain::BitField),
-        Op::ConvertFToS => ("signed integer", Domain::Integer { signed: true }),
-        Op::ConvertFToU => ("unsigned integer", Domain::Integer { signed: false }),
+        Op::ConvertFToS => ("a signed integer", Domain::Integer { signed: true }),
+        Op::ConvertFToU => ("an unsigned integer", Domain::Integer { signed: false }),
         Op::FMod => ("mod", Domain::NonZeroDivisor),
         Op::FRem => ("fmod", Domain::NonZeroDivisor),
         _ => return None,
