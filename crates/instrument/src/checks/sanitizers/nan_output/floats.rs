@@ -12,6 +12,8 @@ pub(super) struct Floats<'m> {
 }
 
 impl<'m> Floats<'m> {
+    /// The greatest count that is tested, since each part takes code of its own.
+    pub const MAX_PARTS: u32 = 256;
     /// The count of a type whose parts cannot be taken one by one.
     const UNTESTABLE: u32 = u32::MAX;
 
@@ -50,10 +52,11 @@ impl<'m> Floats<'m> {
         count
     }
 
-    /// Whether every float in `value` is finite. The code grows with its type's count.
+    /// Whether every float in `value` is finite, or true for a value with too many.
     pub fn are_finite(&mut self, at: &mut At<'_, '_>, value: Id) -> Id {
         let ty = at.module.type_of(value);
         let parts = match self.input.ty(ty) {
+            _ if self.count(ty) > Self::MAX_PARTS => Vec::new(),
             Type::Struct { members } => members.iter().map(|&member| Id(member)).collect(),
             Type::Matrix { column, count } => vec![column; count as usize],
             Type::Array { element, .. } => {

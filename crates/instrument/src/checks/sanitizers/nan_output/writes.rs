@@ -9,9 +9,6 @@ use super::{CHECK, floats::Floats, origins::Origins};
 use crate::checks::sanitizers::element_name;
 use crate::shared::{Access, AccessKind, At, Context, ElementName, Path, is_finite_constant};
 
-/// The most scalars and vectors in one written value, since each is tested by code of its own.
-const MAX_PARTS: u32 = 256;
-
 pub(super) struct Write {
     pub inst: Inst,
     pub name: ElementName,
@@ -43,7 +40,7 @@ impl Write {
                 continue;
             };
             match write.source {
-                _ if floats.count(ty) > MAX_PARTS => {
+                _ if floats.count(ty) > Floats::MAX_PARTS => {
                     context.skip(
                         CHECK,
                         write.inst,
