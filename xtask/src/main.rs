@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod apps;
+mod bench;
 mod cache;
 mod codegen;
 mod corpus;
@@ -29,6 +30,7 @@ enum Task {
     Shaders(shaders::Args),
     Codegen(codegen::Args),
     Apps(apps::Args),
+    Bench(bench::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
         Task::Shaders(args) => shaders::run(args),
         Task::Codegen(args) => codegen::run(args),
         Task::Apps(args) => apps::run(args),
+        Task::Bench(args) => bench::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

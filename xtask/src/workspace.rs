@@ -43,12 +43,21 @@ pub enum Profile {
 
 /// Builds the product and returns the `spv-instrument` executable. The libraries lie beside it.
 pub fn build(profile: Profile) -> Result<PathBuf> {
+    build_with(profile, &[], "spv-instrument")
+}
+
+/// Builds a package outside the product and returns its executable, which has its name.
+pub fn build_package(profile: Profile, package: &str) -> Result<PathBuf> {
+    build_with(profile, &["--package", package], package)
+}
+
+fn build_with(profile: Profile, selection: &[&str], executable: &str) -> Result<PathBuf> {
     let (name, folder) = match profile {
         Profile::Debug => ("dev", "debug"),
         Profile::Release => ("release", "release"),
     };
-    process::run(cargo().args(["build", "--profile", name]))?;
-    let executable = format!("spv-instrument{}", std::env::consts::EXE_SUFFIX);
+    process::run(cargo().args(["build", "--profile", name]).args(selection))?;
+    let executable = format!("{executable}{}", std::env::consts::EXE_SUFFIX);
     Ok(target_dir()?.join(folder).join(executable))
 }
 

@@ -8,7 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use catalogue::{App, Launch};
+pub use catalogue::App;
+use catalogue::Launch;
 use clap::ValueEnum;
 use serde_json::Value;
 
@@ -111,7 +112,8 @@ impl Comparison {
     }
 }
 
-fn summary(report: &Path) -> Result<Value> {
+/// The last line of a JSON report.
+pub fn summary(report: &Path) -> Result<Value> {
     let lines = fs::read_to_string(report)?;
     let last = lines.lines().last().context("the report is empty")?;
     Ok(serde_json::from_str(last)?)

@@ -1,7 +1,7 @@
 //! Instruments thousands of real shaders and checks that every valid one stays valid.
 
 mod pass;
-mod sources;
+pub mod sources;
 mod tally;
 mod validator;
 
