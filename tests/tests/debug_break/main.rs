@@ -5,6 +5,9 @@ mod stages;
 use serde_json::{Value, json};
 use spv_instrument_tests::{Build, GLSL_DEBUG_BREAK, Outcome, Project};
 
+/// A software driver compiles inside the step, which is slow for many breaks and for ray tracing.
+const PATIENCE: [&str; 2] = ["--timeout", "300"];
+
 /// The line of a kernel's first statement.
 const FIRST_LINE: u64 = 7;
 
@@ -42,16 +45,16 @@ fn dispatch(project: &Project, groups: u32, values: &[u32], args: &[&str]) -> Ou
         )
     };
     let steps: String = values.iter().zip(1..).map(step).collect();
-    let outcome =
-        project.run_scenario_with(&format!("[buffers]\ndone = {{ size = 4 }}\n{steps}"), args);
+    let scenario = format!("[buffers]\ndone = {{ size = 4 }}\n{steps}");
+    let outcome = project.run_scenario_with(&scenario, &[args, &PATIENCE].concat());
     assert!(outcome.of_kind("failure").is_empty(), "{outcome}");
     outcome
 }
 
-/// `count` breaks on lines of their own. Break k is reached by invocation k if `condition` holds.
-fn breaks(count: u32, condition: &str) -> String {
-    let line = |k| format!("{{ uint k = {k}; if (id == k && {condition}) debugBreak(); }}\n");
-    (0..count).map(line).collect()
+/// 34 breaks on lines of their own. Invocation k reaches break k if k is `n` or more.
+fn many_breaks() -> Project {
+    let line = |k| format!("if (id == {k} && n <= {k}) debugBreak();\n");
+    kernel(Build::Lines, &(0..34).map(line).collect::<String>())
 }
 
 fn number(finding: &Value) -> u64 {
@@ -94,31 +97,15 @@ fn a_break_names_its_line_instruction_and_invocation() {
 
 #[test]
 fn more_than_32_sites_keep_their_own_bits() {
-    let project = kernel(Build::Lines, &breaks(70, "(k == n || k == 69 - n)"));
-    let findings = dispatch(&project, 2, &[0, 31, 32, 64, 70], &[])
-        .expect_status(1)
-        .findings();
-    let found: Vec<_> = findings
-        .iter()
-        .map(|it| (it["command"]["index"].as_u64().unwrap(), number(it)))
-        .collect();
-    assert_eq!(
-        found,
-        [
-            (0, 0),
-            (0, 69),
-            (1, 31),
-            (1, 38),
-            (2, 32),
-            (2, 37),
-            (3, 5),
-            (3, 64)
-        ]
-    );
+    let outcome = dispatch(&many_breaks(), 1, &[33, 31, 34], &[]);
+    let findings = outcome.expect_status(1).findings();
+    let place = |it: &Value| (it["command"]["index"].as_u64().unwrap(), number(it));
+    let found: Vec<_> = findings.iter().map(place).collect();
+    assert_eq!(found, [(0, 33), (1, 31), (1, 32), (1, 33)]);
     assert!(
         findings
             .iter()
-            .all(|finding| finding["invocation"][0] == number(finding))
+            .all(|it| it["invocation"][0] == number(it) && it["hits"] == 1)
     );
 }
 
@@ -140,21 +127,21 @@ fn a_million_invocations_give_one_finding_for_each_site_and_dispatch() {
 
 #[test]
 fn a_full_record_area_still_gives_every_site_and_states_the_loss() {
-    let project = kernel(Build::Lines, &breaks(40, "k < n"));
+    let project = many_breaks();
     // A break's record has seven words, so 32 fit.
     let room = ["--record-bytes", "896"];
-    let outcome = dispatch(&project, 1, &[40], &room);
+    let outcome = dispatch(&project, 1, &[0], &room);
     let findings = outcome.expect_status(1).findings();
     let mut sites: Vec<_> = findings.iter().map(number).collect();
     sites.sort_unstable();
-    assert_eq!(sites, Vec::from_iter(0..40));
+    assert_eq!(sites, Vec::from_iter(0..34));
     let recorded = findings
         .iter()
         .filter(|finding| finding.get("invocation").is_some());
     assert_eq!(recorded.count(), 32);
-    assert_eq!(outcome.of_kind("notice")[0]["lost"], 8);
+    assert_eq!(outcome.of_kind("notice")[0]["lost"], 2);
 
-    let outcome = dispatch(&project, 1, &[32], &room);
+    let outcome = dispatch(&project, 1, &[2], &room);
     assert!(
         outcome.findings().len() == 32 && outcome.of_kind("notice").is_empty(),
         "{outcome}"

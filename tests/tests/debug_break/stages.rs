@@ -222,7 +222,7 @@ impl Pipeline {
 
     fn check(&self, project: &Project, shaders: &[String]) {
         let count = self.stages.len();
-        let outcome = project.run_scenario(&self.scenario(shaders, 0..count));
+        let outcome = project.run_scenario_with(&self.scenario(shaders, 0..count), &PATIENCE);
         assert!(
             outcome.expect_status(1).of_kind("failure").is_empty(),
             "{outcome}"
@@ -245,7 +245,7 @@ impl Pipeline {
         let twin = self.scenario(shaders, count..count + 1);
         for checks in ["default", "none"] {
             project
-                .run_scenario_with(&twin, &["--checks", checks])
+                .run_scenario_with(&twin, &[["--checks", checks], PATIENCE].concat())
                 .expect_clean();
         }
     }

@@ -19,15 +19,16 @@ fn reports_at(exit: Op, project: &Project, (name, source): (&str, &str), step: &
     );
     shader.instrument(&[]).validate();
     let scenario = |divisor| format!("[buffers]\ndata = {{ u32 = [{divisor}, 0] }}\n{step}\n");
-    project
-        .run_scenario(&scenario(0))
+    // A software driver's first ray trace compiles for a long time.
+    let run = |scenario: &str, checks| {
+        project.run_scenario_with(scenario, &["--checks", checks, "--timeout", "300"])
+    };
+    run(&scenario(0), "default")
         .expect_status(1)
         .expect_finding("divide-by-zero");
     let twin = scenario(1) + "expect = [{ buffer = 'data', u32 = [1, 12] }]";
     for checks in ["default", "none"] {
-        project
-            .run_scenario_with(&twin, &["--checks", checks])
-            .expect_clean();
+        run(&twin, checks).expect_clean();
     }
 }
 
