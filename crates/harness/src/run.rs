@@ -205,11 +205,7 @@ impl Run<'_> {
         let mut executed = session.run(index, step, program, self.settings.dump.is_some())?;
         self.dump(index, &executed.dump, program)?;
         self.temporaries.filter(&mut executed.readback.findings);
-        for counted in &executed.readback.coverage {
-            self.outcome
-                .coverage
-                .add(&counted.manifest, &counted.counters);
-        }
+        self.outcome.coverage.merge(executed.readback.coverage);
         for finding in &mut executed.readback.findings {
             (finding.scenario, finding.pipeline) =
                 (Some(self.file.name.clone()), Some(program.name.clone()));

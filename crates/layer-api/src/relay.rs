@@ -1,7 +1,8 @@
 //! Carries reports from every process under `exec` to `exec` itself.
 //!
-//! A client sends a secret and then one [`Report`] a line, and waits after each for a byte in
-//! answer. So a finding is printed before the call that found it returns, and no crash loses it.
+//! A client sends a secret and then one [`Report`] a line, and waits after each for a byte that
+//! says whether an error in it stood. So a finding is printed before the call that found it
+//! returns, and no crash loses it.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -43,8 +44,9 @@ impl Server {
         &self.address
     }
 
-    /// Gives each report to `receive`, on other threads, until the process ends.
-    pub fn spawn(self, receive: impl Fn(Report) + Send + Sync + 'static) {
+    /// Gives each report to `receive`, on other threads, until the process ends. It answers
+    /// whether the report has an error that is not suppressed.
+    pub fn spawn(self, receive: impl Fn(Report) -> bool + Send + Sync + 'static) {
         let receive = Arc::new(receive);
         thread::spawn(move || {
             for stream in self.listener.incoming().flatten() {
@@ -55,13 +57,13 @@ impl Server {
     }
 }
 
-fn serve(mut stream: &Stream, address: &str, receive: &impl Fn(Report)) -> io::Result<()> {
+fn serve(mut stream: &Stream, address: &str, receive: &impl Fn(Report) -> bool) -> io::Result<()> {
     let mut secret = vec![0; address.len()];
     stream.read_exact(&mut secret)?;
     if secret == address.as_bytes() {
         for line in BufReader::new(stream).lines() {
-            receive(serde_json::from_str(&line?)?);
-            stream.write_all(b"\n")?;
+            let has_error = receive(serde_json::from_str(&line?)?);
+            stream.write_all(&[has_error.into()])?;
         }
     }
     Ok(())
@@ -80,11 +82,13 @@ impl Client {
         Ok(client)
     }
 
-    /// Returns once `exec` has written the report.
-    pub fn send(&mut self, report: &Report) -> io::Result<()> {
+    /// Returns once `exec` has written the report, with whether it printed an error.
+    pub fn send(&mut self, report: &Report) -> io::Result<bool> {
         let mut line = serde_json::to_vec(report)?;
         line.push(b'\n');
         self.0.write_all(&line)?;
-        self.0.read_exact(&mut [0])
+        let mut answer = [0];
+        self.0.read_exact(&mut answer)?;
+        Ok(answer != [0])
     }
 }

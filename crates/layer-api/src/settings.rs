@@ -60,6 +60,10 @@ settings! {
     CHECKS "checks" Kind::Text, "default" "The checks to run: names, default, all or none"
     SKIP "skip" Kind::Text, "" "The checks to leave out"
     EAGER "eager" Kind::Switch, "false" "Record each failure where it happens, not at the shader's exit"
+    BREAK "break" Kind::Text, "" "Report each command that reaches FILE:LINE, FUNCTION, @INSTRUCTION or exit"
+    TBREAK "tbreak" Kind::Text, "" "Like break, but report only the first command"
+    INVOCATION "invocation" Kind::Text, "" "Narrow breakpoints and printf to one invocation, written X,Y,Z"
+    COVERAGE "coverage" Kind::File, "" "Write how often each line, function and branch ran to this lcov file"
     STRICT "strict" Kind::Switch, "false" "Report as warnings the overruns that robust access makes legal"
     ONLY "only" Kind::Pattern, "" "Report only on pipelines and shaders whose name or hash matches this regular expression"
     ABORT "abort" Kind::Switch, "false" "Abort the program after the first error"
@@ -72,6 +76,22 @@ settings! {
 
 /// A regular expression that may match anywhere in a name.
 pub type Pattern = regex_lite::Regex;
+
+/// Values separated by commas or semicolons.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct List<T>(pub Vec<T>);
+
+impl<T: FromStr> FromStr for List<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        let items = text
+            .split([',', ';'])
+            .map(str::trim)
+            .filter(|item| !item.is_empty());
+        items.map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
+}
 
 /// The value of a [`Kind::Switch`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

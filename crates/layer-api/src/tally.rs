@@ -1,7 +1,9 @@
 //! What the layer reports, and the closing summary of it.
 
 use serde::{Deserialize, Serialize};
-use spv_instrument_report::{Line, Severity, Summary};
+use spv_instrument_report::{
+    Breakpoint, Coverage, Line, Manifest, Pending, Placement, Severity, Summary,
+};
 
 /// What the layer has to say at one moment.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -10,6 +12,23 @@ pub struct Report {
     pub lines: Vec<Line>,
     /// What to add to the summary besides.
     pub counts: Counts,
+    /// The breakpoints that the layer was given.
+    pub breakpoints: Vec<Breakpoint>,
+    /// What became of them in a module.
+    pub placements: Vec<Placement>,
+    /// The modules that were instrumented for coverage, and the blocks that ran.
+    pub coverage: Coverage,
+}
+
+impl Report {
+    /// Whether it says nothing.
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+            && self.counts == Counts::default()
+            && self.breakpoints.is_empty()
+            && self.placements.is_empty()
+            && self.coverage.is_empty()
+    }
 }
 
 /// What is counted rather than printed.
@@ -32,12 +51,15 @@ pub struct Counts {
 }
 
 /// The totals of a run.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct Tally {
     /// The errors printed.
     pub errors: u64,
+    /// How often each block ran.
+    pub coverage: Coverage,
     warnings: u64,
     counts: Counts,
+    pending: Option<Pending>,
 }
 
 impl Tally {
@@ -49,8 +71,22 @@ impl Tally {
         }
     }
 
-    /// Adds `more`.
-    pub fn add_counts(&mut self, more: Counts) {
+    /// Adds all of `report` but its lines.
+    pub fn add(&mut self, report: &Report) {
+        self.add_counts(report.counts);
+        self.coverage.merge(report.coverage.clone());
+        if !report.breakpoints.is_empty() {
+            self.pending
+                .get_or_insert_with(|| Pending::new(&report.breakpoints));
+        }
+        if let Some(pending) = &mut self.pending {
+            let mut module = Manifest::new(0);
+            module.breakpoints.clone_from(&report.placements);
+            pending.resolve(&module);
+        }
+    }
+
+    fn add_counts(&mut self, more: Counts) {
         let counts = &mut self.counts;
         for (total, more) in [
             (&mut counts.checked, more.checked),
@@ -94,7 +130,7 @@ impl Tally {
         for (number, noun, remark) in remarks.into_iter().filter(|remark| remark.0 > 0) {
             message += &format!("\n  {} {remark}", count(number, noun));
         }
-        Summary::new(message)
+        let summary = Summary::new(message)
             .with("errors", self.errors)
             .with("warnings", self.warnings)
             .with("repeats", counts.repeats)
@@ -103,7 +139,19 @@ impl Tally {
             .with("pipelines_robust", counts.robust)
             .with("places_skipped", counts.skipped)
             .with("commands_unchecked", counts.commands_unchecked)
-            .with("commands_filtered", counts.commands_filtered)
+            .with("commands_filtered", counts.commands_filtered);
+        self.coverage.summarise(self.with_pending(summary))
+    }
+
+    fn with_pending(&self, mut summary: Summary) -> Summary {
+        let Some(pending) = self.pending.as_ref().filter(|pending| !pending.is_empty()) else {
+            return summary;
+        };
+        for line in pending.to_string().lines() {
+            summary.message += &format!("\n  pending: {line}");
+        }
+        let specs: Vec<_> = pending.specs().map(Breakpoint::to_string).collect();
+        summary.with("pending_breakpoints", specs)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spv_instrument_report::{Capacity, Draw, Input, ModuleId, ModuleUse, Slot, Writer};
+use spv_instrument_report::{Capacity, Draw, Input, ModuleId, ModuleUse, Slot, Writer, is_clean};
 
 use crate::{Module, memory::MappedBuffer};
 
@@ -47,8 +47,8 @@ impl Request<'_> {
 /// A module that some command of a chunk runs.
 pub(crate) struct Resident {
     pub module: Arc<Module>,
-    /// The offset and number of the coverage counters that its commands share.
-    pub coverage: Option<(u32, u32)>,
+    /// The offset of the coverage counters that its commands share.
+    coverage: Option<u32>,
 }
 
 pub(crate) type Residents = FxHashMap<(ModuleId, Slot), Resident>;
@@ -58,8 +58,7 @@ pub(crate) struct Chunk {
     pub capacity: Capacity,
     pub writer: Writer,
     pub residents: Residents,
-    /// Counting a block does not mark the buffer as written.
-    pub has_coverage: bool,
+
     set: vk::DescriptorSet,
     inputs: Vec<u32>,
 }
@@ -76,7 +75,7 @@ impl Chunk {
             buffer,
             capacity,
             residents: FxHashMap::default(),
-            has_coverage: false,
+
             set,
             inputs: Vec::new(),
         })
@@ -117,21 +116,14 @@ impl Chunk {
                     .map_or(0, |count| count.wrapping_add(1)),
                 Input::Coverage { counters } => {
                     if resident.coverage.is_none() {
-                        let offset = self.writer.reserve(self.buffer.words(), counters)?;
-                        resident.coverage = Some((offset, counters));
-                        self.has_coverage = true;
+                        resident.coverage = self.writer.reserve(self.buffer.words(), counters);
                     }
-                    resident.coverage?.0
+                    resident.coverage?
                 }
                 _ => 0,
             });
         }
         Some(())
-    }
-
-    /// Whether a shader may have written to the buffer.
-    pub fn is_written(&mut self) -> bool {
-        self.has_coverage || !spv_instrument_report::is_clean(self.buffer.words())
     }
 
     /// Zeroes what shaders wrote.
@@ -141,11 +133,10 @@ impl Chunk {
 
     /// Forgets every command.
     pub fn restart(&mut self) {
-        if self.is_written() {
+        if !is_clean(self.buffer.words()) {
             self.clear();
         }
         self.writer.restart(self.buffer.words());
         self.residents.clear();
-        self.has_coverage = false;
     }
 }

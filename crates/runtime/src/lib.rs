@@ -26,7 +26,7 @@ pub use chunk::Binding;
 pub use error::Error;
 pub use features::Features;
 pub use module::Module;
-pub use readback::{Coverage, Readback};
+pub use readback::Readback;
 pub use recording::Recording;
 pub use runtime::{Runtime, Sizes};
 pub use vertex::{BoundRange, FetchPlan, VertexInput};

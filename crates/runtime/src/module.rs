@@ -10,6 +10,7 @@ pub struct Module {
     manifest: Arc<Manifest>,
     entry: EntryPoint,
     pub(crate) prints: bool,
+    pub(crate) has_breakpoints: bool,
     pub(crate) follows_addresses: bool,
 }
 
@@ -19,6 +20,7 @@ impl Module {
         Some(Arc::new(Self {
             entry: manifest.entry_point(entry, stage)?.clone(),
             prints: manifest.uses(Check::Printf),
+            has_breakpoints: manifest.uses(Check::Breakpoint),
             follows_addresses: manifest.uses(Check::DeviceAddress),
             manifest: Arc::clone(manifest),
         }))

@@ -1,10 +1,8 @@
 //! Turns a recording's chunks into findings.
 
-use std::sync::Arc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use spv_instrument_report::{
-    Decoded, Finding, Manifest, ModuleRef, Notice, decode, is_clean, layout::header,
+    Coverage, Decoded, Finding, ModuleRef, Notice, decode, is_clean, layout::header,
 };
 
 use crate::{
@@ -20,18 +18,8 @@ pub struct Readback {
     pub findings: Vec<Finding>,
     /// What was lost or damaged.
     pub notices: Vec<Notice>,
-    /// The block counts. A module appears once for each chunk that served it.
-    pub coverage: Vec<Coverage>,
-}
-
-/// How often each block of a module ran.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Coverage {
-    /// The module.
-    pub manifest: Arc<Manifest>,
-    /// The counters of its [`Input::Coverage`](spv_instrument_report::Input::Coverage).
-    pub counters: Vec<u32>,
+    /// How often each block ran.
+    pub coverage: Coverage,
 }
 
 /// What tells one record from another.
@@ -53,27 +41,14 @@ impl Reader {
     pub fn take(&mut self, chunks: &mut [Chunk], addresses: &AddressTable) -> Readback {
         let mut readback = Readback::default();
         for chunk in chunks {
-            if !chunk.is_written() {
-                continue;
-            }
             let words = &*chunk.buffer.words();
-            let residents = &chunk.residents;
-            readback
-                .coverage
-                .extend(residents.values().filter_map(|resident| {
-                    let (offset, count) = resident.coverage?;
-                    let counters = words.get(offset as usize..)?.get(..count as usize)?;
-                    Some(Coverage {
-                        manifest: Arc::clone(resident.module.manifest()),
-                        counters: counters.to_vec(),
-                    })
-                }));
             if !is_clean(words) {
-                let decoded = decode_with(words, residents);
+                let decoded = decode_with(words, &chunk.residents);
                 readback.findings.extend(decoded.findings);
                 readback.notices.extend(decoded.notices);
+                readback.coverage.merge(decoded.coverage);
+                chunk.clear();
             }
-            chunk.clear();
         }
         if !self.given.is_empty() {
             drop_given(&mut readback.findings, std::mem::take(&mut self.given));

@@ -117,7 +117,7 @@ impl Recording {
         }
         let sites = modules.iter().map(|module| module.manifest().sites.len());
         self.draw_hit_words = self.draw_hit_words.saturating_add(sites.sum());
-        self.draw_hit_words <= DRAW_HIT_WORDS
+        self.draw_hit_words <= DRAW_HIT_WORDS || modules.iter().any(|module| module.has_breakpoints)
     }
 
     /// Sizes are powers of two, so that chunks of few kinds serve every recording.

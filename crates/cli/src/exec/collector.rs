@@ -3,41 +3,45 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use spv_instrument_layer_api::{Report, Tally};
+use spv_instrument_layer_api::{self as layer, Tally};
 use spv_instrument_report::{Line, Notice};
 
-use crate::sink::Sink;
+use crate::flags::CoverageFlags;
+use crate::report::Report;
 
 pub struct Collector(Mutex<Option<Open>>);
 
 struct Open {
-    sink: Sink,
+    report: Report,
     tally: Tally,
     layer_loaded: bool,
     /// A failure to write must not disturb the program, so it waits for the end.
-    written: Result<()>,
+    failure: Option<anyhow::Error>,
 }
 
 impl Collector {
-    pub fn new(sink: Sink) -> Self {
+    pub fn new(report: Report) -> Self {
         Self(Mutex::new(Some(Open {
-            sink,
+            report,
             tally: Tally::default(),
             layer_loaded: false,
-            written: Ok(()),
+            failure: None,
         })))
     }
 
-    pub fn receive(&self, report: Report) {
-        if let Some(open) = &mut *self.lock() {
+    /// Says whether it printed an error.
+    pub fn receive(&self, report: layer::Report) -> bool {
+        self.lock().as_mut().is_some_and(|open| {
+            let errors = open.tally.errors;
             open.layer_loaded = true;
-            open.tally.add_counts(report.counts);
+            open.tally.add(&report);
             report.lines.iter().for_each(|line| open.write(line));
-        }
+            open.tally.errors > errors
+        })
     }
 
     /// Writes the summary, and says whether an error was found.
-    pub fn finish(&self) -> Result<bool> {
+    pub fn finish(&self, coverage: &CoverageFlags) -> Result<bool> {
         let Some(mut open) = self.lock().take() else {
             return Ok(false);
         };
@@ -46,8 +50,10 @@ impl Collector {
                           use Vulkan, dropped its environment, or has another word size";
             open.write(&Notice::new(notice).into());
         }
-        open.write(&open.tally.summary().into());
-        open.written.map(|()| open.tally.errors > 0)
+        coverage.write(&open.tally.coverage)?;
+        open.report
+            .finish(open.tally.summary(), &open.tally.coverage)?;
+        open.failure.map_or(Ok(open.tally.errors > 0), Err)
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Open>> {
@@ -57,9 +63,10 @@ impl Collector {
 
 impl Open {
     fn write(&mut self, line: &Line) {
-        self.tally.add_line(line);
-        if self.written.is_ok() {
-            self.written = self.sink.write(line);
+        match self.report.line(line.clone()) {
+            Ok(true) => self.tally.add_line(line),
+            Ok(false) => {}
+            Err(error) => self.failure = Some(error),
         }
     }
 }

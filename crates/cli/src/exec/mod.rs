@@ -12,9 +12,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use collector::Collector;
 use settings::LayerFlags;
+use spv_instrument_core::Options;
 use spv_instrument_layer_api::relay;
+use spv_instrument_layer_api::settings::{COVERAGE, EAGER};
+use spv_instrument_report::Check;
 
-use crate::flags::{CheckFlags, OutputFlags};
+use crate::flags::CoverageFlags;
+use crate::report::ReportFlags;
 use crate::sink::Stream;
 
 /// Run a program with its shaders checked
@@ -27,11 +31,11 @@ pub struct Args {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
-    /// `layer` passes these on as they were typed.
+
     #[command(flatten)]
-    _checks: CheckFlags,
+    output: ReportFlags,
     #[command(flatten)]
-    output: OutputFlags,
+    coverage: CoverageFlags,
     #[command(flatten)]
     layer: LayerFlags,
 }
@@ -40,16 +44,28 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (program, arguments) = args.command.split_first().context("no program was given")?;
     let mut command = Command::new(program);
     command.args(arguments).envs(args.layer.variables()?);
+    if args.output.needs_eager() {
+        command.env(EAGER.variable(), "true");
+    }
+    let mut options = Options::default();
+    args.coverage.prepare(&mut options)?;
+    if options.checks.contains(Check::Coverage) || args.output.shows_coverage() {
+        // A layer that reaches `exec` sends its counts there, whatever the file's name.
+        command.env(COVERAGE.variable(), "spv-instrument.lcov");
+    }
     let _manifest_folder = loader::enable_layer(&mut command)?;
 
-    let collector = Arc::new(Collector::new(args.output.open(Stream::Stderr)?));
+    let report = args
+        .output
+        .open(Stream::Stderr, &program.to_string_lossy())?;
+    let collector = Arc::new(Collector::new(report));
     let server = relay::Server::new().context("cannot listen for the layer's reports")?;
     command.env(relay::VARIABLE, server.address());
     let receiver = Arc::clone(&collector);
     server.spawn(move |report| receiver.receive(report));
 
     let status = child::run(&mut command)?;
-    let found_error = collector.finish()?;
+    let found_error = collector.finish(&args.coverage)?;
     match status {
         0 => Ok(u8::from(found_error).into()),
         status => Ok(u8::try_from(status).map_or_else(|_| std::process::exit(status), Into::into)),

@@ -8,9 +8,11 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use spv_instrument_layer_api::settings::{self, Kind, Pattern, Setting};
 
+use crate::flags::CheckFlags;
+
 /// The settings that the command line gave. The others keep whatever value the layer finds.
 ///
-/// A setting takes the option of its name that the command already has, or else gets a new one.
+/// A setting takes the option of its name from [`CheckFlags`], or else gets a new one.
 pub struct LayerFlags(Vec<(Setting, OsString)>);
 
 impl LayerFlags {
@@ -28,17 +30,26 @@ impl LayerFlags {
     }
 }
 
-/// `exec` writes the report itself.
+/// `exec` writes the files itself.
 fn passed_on() -> impl Iterator<Item = Setting> {
-    let own = [settings::FORMAT, settings::OUTPUT];
+    let own = [settings::FORMAT, settings::OUTPUT, settings::COVERAGE];
     settings::ALL
         .iter()
         .copied()
         .filter(move |setting| !own.contains(setting))
 }
 
+/// What clap calls the setting's option.
+fn id(setting: Setting) -> &'static str {
+    if setting == settings::BREAK {
+        "breakpoints"
+    } else {
+        setting.key
+    }
+}
+
 fn option(setting: Setting) -> Arg {
-    let option = Arg::new(setting.key)
+    let option = Arg::new(id(setting))
         .long(setting.flag())
         .help(setting.help)
         .help_heading("Layer");
@@ -55,10 +66,10 @@ fn option(setting: Setting) -> Arg {
 
 impl clap::Args for LayerFlags {
     fn augment_args(command: Command) -> Command {
-        passed_on().fold(command, |command, setting| {
+        passed_on().fold(CheckFlags::augment_args(command), |command, setting| {
             let exists = command
                 .get_arguments()
-                .any(|arg| arg.get_id() == setting.key);
+                .any(|arg| arg.get_id() == id(setting));
             if exists {
                 command
             } else {
@@ -75,8 +86,8 @@ impl clap::Args for LayerFlags {
 impl clap::FromArgMatches for LayerFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let given = passed_on().filter_map(|setting| {
-            let typed = matches.value_source(setting.key) == Some(ValueSource::CommandLine);
-            let values: Vec<_> = matches.get_raw(setting.key).filter(|_| typed)?.collect();
+            let typed = matches.value_source(id(setting)) == Some(ValueSource::CommandLine);
+            let values: Vec<_> = matches.get_raw(id(setting)).filter(|_| typed)?.collect();
             Some((setting, values.join(",".as_ref())))
         });
         Ok(Self(given.collect()))

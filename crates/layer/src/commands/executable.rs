@@ -3,30 +3,12 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use spv_instrument_layer_api::Counts;
-use spv_instrument_report::{Finding, Notice};
 
 use super::{
     labels::{LabelChange, LabelStack},
     log::Log,
 };
-use crate::{device::Device, names::Name};
-
-/// What some finished work reported.
-#[derive(Default)]
-pub struct Results {
-    findings: Vec<Finding>,
-    notices: Vec<Notice>,
-}
-
-impl Results {
-    /// The caller holds no lock.
-    pub fn deliver(self, device: &Device) {
-        device
-            .reporter()
-            .results(self.findings, self.notices, Counts::default());
-    }
-}
+use crate::{device::Device, names::Name, reporter::Results};
 
 /// What a recording's last dynamic render pass left behind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,7 +100,7 @@ impl Executable {
         self.settle(&mut progress, device, &mut results);
         progress.log = Log::default();
         drop(progress);
-        results.deliver(device);
+        device.reporter().results(results);
     }
 
     fn settle(&self, progress: &mut Progress, device: &Device, results: &mut Results) {
@@ -149,6 +131,7 @@ impl Executable {
         }
         results.findings.append(&mut readback.findings);
         results.notices.append(&mut readback.notices);
+        results.coverage.merge(readback.coverage);
     }
 }
 

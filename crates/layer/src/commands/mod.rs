@@ -20,7 +20,7 @@ use std::{
 
 use ash::vk;
 pub use bind_point::Point;
-pub use executable::{Executable, Results, Run};
+pub use executable::{Executable, Run};
 pub use labels::LabelStack;
 pub use push::Push;
 pub use recorder::{Action, Recorder};

@@ -5,7 +5,7 @@ use std::{fs, io, path::Path, sync::Arc};
 use ash::vk::{self, ShaderStageFlags as Flags};
 use parking_lot::Mutex;
 use spv_instrument_core::{Options, instrument};
-use spv_instrument_layer_api::Counts;
+use spv_instrument_layer_api::Report;
 use spv_instrument_report::{Check, Checks, Manifest, ModuleHash, Notice, Slot, Stage};
 use spv_instrument_runtime::Module;
 
@@ -164,10 +164,9 @@ impl Code {
     }
 
     fn announce(&self, device: &Device, form: Option<&Form>) {
-        device.reporter().count(Counts {
-            skipped: form.map_or(0, |form| form.manifest.skipped.len() as u64),
-            ..Counts::default()
-        });
+        if let Some(form) = form {
+            announce_manifest(device, &form.manifest);
+        }
         if let Some(folder) = &device.settings().dump
             && let Err(error) = self.dump(folder, form)
         {
@@ -187,6 +186,36 @@ impl Code {
             write("spv", bytemuck::cast_slice(&form.words))?;
             write("spv.json", form.manifest.to_json().as_bytes())
         })
+    }
+}
+
+/// Tells the summary what a module's checks cover.
+fn announce_manifest(device: &Device, manifest: &Manifest) {
+    let mut report = Report::default();
+    report.counts.skipped = manifest.skipped.len() as u64;
+    report.placements.clone_from(&manifest.breakpoints);
+    report.coverage.add(manifest, &[]);
+    device.reporter().deliver(report);
+
+    // A count is not enough for what the user wrote to be heard, or for a whole shader.
+    let skipped = manifest.skipped.iter();
+    for skipped in skipped.filter(|skipped| {
+        matches!(
+            skipped.check,
+            Check::Printf | Check::DebugBreak | Check::SharedRace
+        )
+    }) {
+        let place = match &skipped.source {
+            _ if skipped.check == Check::SharedRace => format!("shader {}", manifest.hash),
+            Some(source) => source.to_string(),
+            None => format!(
+                "shader {}, instruction {}",
+                manifest.hash, skipped.instruction.number
+            ),
+        };
+        let mut notice = Notice::new(format!("{place} was skipped: {}", skipped.reason));
+        notice.check = Some(skipped.check);
+        device.reporter().notice(notice);
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use ash::vk;
-use spv_instrument_layer_api::Counts;
+use spv_instrument_layer_api::{Counts, Report};
 use spv_instrument_report::{Check, Notice, Stage};
 use spv_instrument_runtime::{FetchPlan, Module, VertexInput};
 
@@ -163,6 +163,9 @@ impl Program {
         };
         let mut notice = Notice::new(format!("{subject} is {extent} checked: {why}"));
         notice.pipeline = name.or_else(|| Some(self.label()));
-        reporter.deliver(vec![notice.into()], Counts::default());
+        reporter.deliver(Report {
+            lines: vec![notice.into()],
+            ..Report::default()
+        });
     }
 }

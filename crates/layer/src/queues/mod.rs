@@ -11,9 +11,10 @@ pub use timeline::Signal;
 use timeline::{Fact, Timeline};
 
 use crate::{
-    commands::{self, LabelStack, Results},
+    commands::{self, LabelStack},
     device::Device,
     ffi::{array, chain},
+    reporter::Results,
 };
 
 /// One `VkSubmitInfo` or `VkSubmitInfo2`.
@@ -138,7 +139,7 @@ impl Queues {
         executables
             .iter()
             .for_each(|executable| executable.settle_for_submit(device, &mut earlier));
-        earlier.deliver(device);
+        device.reporter().results(earlier);
 
         let follows_addresses = executables
             .iter()
@@ -232,14 +233,14 @@ impl Queues {
                 .runs
                 .into_iter()
                 .for_each(|run| run.finish(device, &mut results));
-            results.deliver(device);
+            device.reporter().results(results);
         }
         let mut results = Results::default();
         conclusion
             .advanced
             .iter()
             .for_each(|run| run.glimpse(device, &mut results));
-        results.deliver(device);
+        device.reporter().results(results);
     }
 }
 

@@ -11,9 +11,17 @@ use output::Output;
 use parking_lot::Mutex;
 use repeats::Repeats;
 use spv_instrument_layer_api::{Counts, Report};
-use spv_instrument_report::{Finding, Line, Notice, Severity};
+use spv_instrument_report::{Coverage, Finding, Line, Notice};
 
 use crate::settings::Settings;
+
+/// What some finished work reported.
+#[derive(Default)]
+pub struct Results {
+    pub findings: Vec<Finding>,
+    pub notices: Vec<Notice>,
+    pub coverage: Coverage,
+}
 
 pub struct Reporter {
     pub messengers: Messengers,
@@ -33,57 +41,64 @@ impl Reporter {
             abort: settings.abort,
             wants_summary: AtomicBool::new(false),
         };
-        reporter.results(Vec::new(), complaints, Counts::default());
+        reporter.deliver(Report {
+            lines: complaints.into_iter().map(Line::from).collect(),
+            breakpoints: settings.options.breakpoints.clone(),
+            ..Report::default()
+        });
         reporter
     }
 
     pub fn count(&self, counts: Counts) {
-        self.results(Vec::new(), Vec::new(), counts);
+        self.deliver(Report {
+            counts,
+            ..Report::default()
+        });
     }
 
     /// Delivers `notice` unless the same one was delivered before.
     pub fn notice(&self, notice: Notice) {
-        self.results(Vec::new(), vec![notice], Counts::default());
+        self.results(Results {
+            notices: vec![notice],
+            ..Results::default()
+        });
     }
 
-    /// Delivers what one submission found, less what earlier ones did. The caller holds no lock,
-    /// since this calls into the application.
-    pub fn results(
-        &self,
-        mut findings: Vec<Finding>,
-        mut notices: Vec<Notice>,
-        mut counts: Counts,
-    ) {
+    /// Delivers what one submission found, less what earlier ones did.
+    pub fn results(&self, results: Results) {
+        let Results {
+            mut findings,
+            mut notices,
+            coverage,
+        } = results;
+        let mut report = Report {
+            coverage,
+            ..Report::default()
+        };
         if !findings.is_empty() || !notices.is_empty() {
-            counts.repeats += self.repeats.lock().remove(&mut findings, &mut notices);
+            report.counts.repeats = self.repeats.lock().remove(&mut findings, &mut notices);
         }
-        let is_error = |finding: &Finding| finding.severity == Severity::Error;
-        let aborts = self.abort && findings.iter().any(is_error);
-        let findings = findings.into_iter().map(Line::from);
-        self.deliver(
-            findings
-                .chain(notices.into_iter().map(Line::from))
-                .collect(),
-            counts,
-        );
-        if aborts {
-            self.finish();
-            std::process::abort();
-        }
+        report.lines.extend(findings.into_iter().map(Line::from));
+        report.lines.extend(notices.into_iter().map(Line::from));
+        self.deliver(report);
     }
 
-    /// Delivers lines that cannot be repeats.
-    pub fn deliver(&self, lines: Vec<Line>, counts: Counts) {
-        if lines.is_empty() && counts == Counts::default() {
+    /// Delivers `report` as it is. The caller holds no lock, since this calls into the application.
+    pub fn deliver(&self, report: Report) {
+        if report.is_empty() {
             return;
         }
-        let report = Report { lines, counts };
         // A messenger may never return, so the report is written first.
-        self.output
+        let has_error = self
+            .output
             .lock()
             .write(&report, |line| !self.messengers.want(line));
         for line in &report.lines {
             self.messengers.send(line);
+        }
+        if has_error && self.abort {
+            self.finish();
+            std::process::abort();
         }
     }
 

@@ -17,44 +17,61 @@ pub struct Output {
     relay: Option<relay::Client>,
     file: Option<File>,
     json: bool,
+    coverage_file: Option<PathBuf>,
     tally: Tally,
 }
 
 impl Output {
     pub fn open(settings: &Settings, complaints: &mut Vec<Notice>) -> Self {
-        let mut complain = |message| complaints.push(Notice::new(message));
         let relay = env::var(relay::VARIABLE).ok().and_then(|address| {
             let client = relay::Client::connect(&address);
             client
-                .map_err(|error| complain(format!("cannot reach `exec`: {error}")))
+                .map_err(|error| {
+                    complaints.push(Notice::new(format!("cannot reach `exec`: {error}")))
+                })
                 .ok()
         });
         let file = settings.output.as_ref().and_then(|path| {
-            let cannot = |error| format!("{}: cannot write: {error}", path.display());
             open_file(path)
-                .map_err(|error| complain(cannot(error)))
+                .map_err(|error| complaints.push(cannot_write(path, &error)))
                 .ok()
         });
         Self {
             relay,
             file,
             json: settings.json,
+            coverage_file: settings.coverage.clone(),
             tally: Tally::default(),
         }
     }
 
-    /// `unheard` tells the lines that no messenger will get.
-    pub fn write(&mut self, report: &Report, unheard: impl Fn(&Line) -> bool) {
+    /// `unheard` tells the lines that no messenger will get. Says whether there was an error that
+    /// `exec` did not suppress.
+    pub fn write(&mut self, report: &Report, unheard: impl Fn(&Line) -> bool) -> bool {
+        let relayed = self
+            .relay
+            .as_mut()
+            .and_then(|relay| relay.send(report).ok());
         // A process can outlive `exec`.
-        self.relay.take_if(|relay| relay.send(report).is_err());
-        self.tally.add_counts(report.counts);
+        self.relay.take_if(|_| relayed.is_none());
+        let errors = self.tally.errors;
+        self.tally.add(report);
         for line in &report.lines {
             self.tally.add_line(line);
             self.write_line(line, unheard(line));
         }
+        relayed.unwrap_or(self.tally.errors > errors)
     }
 
     pub fn write_summary(&mut self) {
+        if let Some(path) = self.coverage_file.as_ref().filter(|_| self.relay.is_none()) {
+            // An lcov file may give one source file several times, as several instances would.
+            let lcov = self.tally.coverage.to_lcov();
+            if let Err(error) = open_file(path).and_then(|mut file| file.write_all(lcov.as_bytes()))
+            {
+                self.write_line(&cannot_write(path, &error).into(), true);
+            }
+        }
         self.write_line(&self.tally.summary().into(), true);
     }
 
@@ -78,6 +95,10 @@ impl Output {
             let _ = anstream::stderr().write_all(render(true).as_bytes());
         }
     }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Notice {
+    Notice::new(format!("{}: cannot write: {error}", path.display()))
 }
 
 /// The first instance of a process empties the file, and later ones add to it.

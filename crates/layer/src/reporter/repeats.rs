@@ -3,23 +3,25 @@
 use std::hash::{BuildHasher, RandomState};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spv_instrument_report::{Check, Finding, Notice};
+use spv_instrument_report::{Check, Finding, Notice, Temporaries};
 
 #[derive(Default)]
 pub struct Repeats {
     /// How many findings of each identity one submission has had at most.
     findings: FxHashMap<u64, u32>,
     notices: FxHashSet<u64>,
+    temporaries: Temporaries,
     hasher: RandomState,
 }
 
 impl Repeats {
     /// Removes the repeats from one submission's results, and counts those that were findings.
     pub fn remove(&mut self, findings: &mut Vec<Finding>, notices: &mut Vec<Notice>) -> u64 {
+        self.temporaries.filter(findings);
         let before = findings.len();
         let mut in_submission = FxHashMap::<_, u32>::default();
         findings.retain(|finding| {
-            if finding.check == Check::Printf {
+            if matches!(finding.check, Check::Printf | Check::Breakpoint) {
                 return true;
             }
             let identity = self.identity(finding);

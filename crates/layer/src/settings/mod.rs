@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 pub use sources::Sources;
 use spv_instrument_core::Options;
-use spv_instrument_layer_api::settings::{self as key, Pattern, Switch};
-use spv_instrument_report::Checks;
+use spv_instrument_layer_api::settings::{self as key, List, Pattern, Switch};
+use spv_instrument_report::{Breakpoint, Check, Checks};
 use spv_instrument_runtime::Sizes;
 
 pub struct Settings {
@@ -17,6 +17,7 @@ pub struct Settings {
     pub only: Option<Pattern>,
     pub abort: bool,
     pub dump: Option<PathBuf>,
+    pub coverage: Option<PathBuf>,
     pub sizes: Sizes,
     pub json: bool,
     pub output: Option<PathBuf>,
@@ -28,6 +29,19 @@ impl Settings {
         let checks: Checks = sources.value(key::CHECKS).unwrap_or_default();
         options.checks = checks.without(sources.value(key::SKIP).unwrap_or(Checks::NONE));
         options.eager = sources.value(key::EAGER) == Some(Switch(true));
+
+        let mut breakpoints =
+            |setting| sources.value(setting).map_or(Vec::new(), |List(list)| list);
+        options.breakpoints = breakpoints(key::BREAK);
+        options
+            .breakpoints
+            .extend(breakpoints(key::TBREAK).into_iter().map(Breakpoint::once));
+        options.invocation = sources.value(key::INVOCATION);
+        let coverage = sources.value(key::COVERAGE);
+        options.checks = match coverage {
+            Some(_) => options.checks.with(Check::Coverage),
+            None => options.checks.without(Check::Coverage),
+        };
 
         let mut sizes = Sizes::default();
         sizes.record_bytes = sources.value(key::RECORD_BYTES).filter(|&bytes| bytes != 0);
@@ -42,6 +56,7 @@ impl Settings {
             only: sources.value(key::ONLY),
             abort: sources.value(key::ABORT) == Some(Switch(true)),
             dump: sources.value(key::DUMP),
+            coverage,
             sizes,
             json: format.is_some_and(|format| format.eq_ignore_ascii_case("json")),
             output: sources.value(key::OUTPUT),
