@@ -7,3 +7,4 @@ mod differential;
 mod planted;
 mod proofs;
 mod stages;
+mod tensors;

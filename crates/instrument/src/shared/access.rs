@@ -48,10 +48,16 @@ impl<'m> Access<'m> {
         let result = || instruction.result_type().unwrap_or_default();
         let operand = |index| module.type_of(instruction.id(index));
         match instruction.op() {
-            Op::Load | Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixLoadNV => {
+            Op::Load
+            | Op::CooperativeMatrixLoadKHR
+            | Op::CooperativeMatrixLoadNV
+            | Op::CooperativeMatrixLoadTensorNV => {
                 smallvec![access(AccessKind::Read, 0, result())]
             }
-            Op::Store | Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixStoreNV => {
+            Op::Store
+            | Op::CooperativeMatrixStoreKHR
+            | Op::CooperativeMatrixStoreNV
+            | Op::CooperativeMatrixStoreTensorNV => {
                 smallvec![access(AccessKind::Write, 0, operand(1))]
             }
             Op::CopyMemory | Op::CopyMemorySized => {
@@ -75,16 +81,14 @@ impl<'m> Access<'m> {
 
     /// Whether it reaches past the element that its pointer points to, by an amount given at run time.
     pub fn is_spread(&self) -> bool {
-        use Op::{
-            CooperativeMatrixLoadKHR, CooperativeMatrixLoadNV, CooperativeMatrixStoreKHR,
-            CooperativeMatrixStoreNV,
-        };
         matches!(
             self.instruction.op(),
-            CooperativeMatrixLoadKHR
-                | CooperativeMatrixStoreKHR
-                | CooperativeMatrixLoadNV
-                | CooperativeMatrixStoreNV
+            Op::CooperativeMatrixLoadKHR
+                | Op::CooperativeMatrixStoreKHR
+                | Op::CooperativeMatrixLoadNV
+                | Op::CooperativeMatrixStoreNV
+                | Op::CooperativeMatrixLoadTensorNV
+                | Op::CooperativeMatrixStoreTensorNV
                 | Op::CopyMemorySized
         )
     }
@@ -122,6 +126,9 @@ impl At<'_, '_> {
     pub fn access_bytes(&mut self, access: &Access<'_>, path: &Path) -> Option<Bounded> {
         match access.instruction.op() {
             Op::CopyMemorySized => Some(self.bounded(access.instruction.id(2), u32::MAX)),
+            Op::CooperativeMatrixLoadTensorNV | Op::CooperativeMatrixStoreTensorNV => {
+                self.tensor_bytes(access)
+            }
             _ if access.is_spread() => self.matrix_bytes(access, path),
             _ => self.extent(access.placed(path)),
         }
@@ -210,7 +217,7 @@ impl At<'_, '_> {
         Some(self.sum(skipped, line))
     }
 
-    fn one_less(&mut self, count: Id) -> Bounded {
+    pub(super) fn one_less(&mut self, count: Id) -> Bounded {
         let (count, minus_one) = (self.index_word(count), self.uint(u32::MAX));
         let less = self.add(count, minus_one);
         self.bounded(less, u32::MAX)

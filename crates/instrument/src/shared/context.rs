@@ -10,7 +10,9 @@ use spv_instrument_report::{
     Check, Input, Instruction, Manifest, Message, Site, SiteId, Skipped, Source, SourceFile,
 };
 
-use super::{At, Program, entries::Entries, guards::Guards, recorders::Recorders};
+use super::{
+    At, Program, entries::Entries, guards::Guards, recorders::Recorders, tensors::Mirrors,
+};
 use crate::{Error, Options};
 
 static HELPERS: LazyLock<Result<Module, ir::Error>> =
@@ -25,6 +27,7 @@ pub(crate) struct Context<'m> {
     pub manifest: Manifest,
     pub(super) entries: Entries,
     pub(super) guards: Guards,
+    pub(super) tensors: Option<Mirrors>,
     pub(super) recorders: Recorders,
     /// Which of the input's functions now use the reserved set or what entry points set up for it.
     pub(super) touched: Vec<bool>,
@@ -44,6 +47,7 @@ impl<'m> Context<'m> {
             manifest: Manifest::new(program.set),
             entries: Entries::default(),
             guards: Guards::default(),
+            tensors: None,
             recorders: Recorders::default(),
             touched: vec![false; program.input.functions().len()],
             linker: Linker::new(HELPERS.as_ref().map_err(Clone::clone)?, program.set),

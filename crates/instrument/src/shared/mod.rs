@@ -16,6 +16,7 @@ mod program;
 mod ranges;
 mod recorders;
 mod report;
+mod tensors;
 mod uses;
 mod values;
 
