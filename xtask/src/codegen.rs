@@ -1,5 +1,7 @@
 //! Generates the Vulkan tables that ash lacks, and the layer's manifest.
 
+mod features;
+
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
@@ -30,6 +32,10 @@ pub fn run(args: Args) -> Result<()> {
     let files = [
         ("crates/report/src/formats_generated.rs", registry.formats()),
         ("crates/layer/src/ffi/sizes_generated.rs", registry.sizes()),
+        (
+            "crates/harness/src/gpu/features_generated.rs",
+            features::tables(&registry),
+        ),
         ("crates/layer/manifest.json.in", Some(manifest("@LIBRARY@"))),
     ];
     for (path, text) in files {

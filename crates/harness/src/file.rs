@@ -58,3 +58,25 @@ impl<'a> ScenarioFile<'a> {
         failure
     }
 }
+
+/// Names an unusual space at a syntax error, which the parser's message leaves a riddle.
+pub fn syntax_hint(text: &str, error: &toml::de::Error) -> String {
+    let rest = error
+        .span()
+        .and_then(|span| text.get(span.start..))
+        .unwrap_or_default();
+    let is_unusual =
+        |c: &char| !c.is_ascii() && (c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'));
+    let unusual = rest
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .chars()
+        .find(is_unusual);
+    unusual.map_or(String::new(), |c| {
+        format!(
+            "\nthis line has the invisible character U+{:04X}; type a plain space",
+            u32::from(c)
+        )
+    })
+}

@@ -28,6 +28,8 @@ mod stages;
 mod starter;
 mod texel;
 
+#[doc(hidden)]
+pub use file::syntax_hint;
 pub use gpu::{Adapter, DeviceInfo, NoDevice, devices};
 #[doc(hidden)]
 pub use judge::{ends_with_path, is_in_file};

@@ -163,14 +163,20 @@ impl Run<'_> {
             .timeout
             .or(scenario.timeout)
             .unwrap_or(DEFAULT_TIMEOUT);
-        self.announce(None);
-        Plan::new(scenario, self.adapter, settings, &mut self.library)
+        self.step = None;
+        let alive = || {
+            (self.progress)(Progress {
+                step: None,
+                timeout: self.timeout,
+            })
+        };
+        Plan::new(scenario, self.adapter, settings, &mut self.library, alive)
     }
 
-    fn announce(&mut self, step: Option<(u32, Place)>) {
-        self.step = step;
+    fn announce(&mut self, step: u32, place: Place) {
+        self.step = Some((step, place));
         (self.progress)(Progress {
-            step: step.map(|step| step.0),
+            step: Some(step),
             timeout: self.timeout,
         });
     }
@@ -181,7 +187,7 @@ impl Run<'_> {
         let scope = Scope::new(&device);
         let session = Session::new(&scope, plan, self.settings.sizes)?;
         for (index, (step, program)) in (0..).zip(plan.scenario.steps.iter().zip(&plan.programs)) {
-            self.announce(Some((index, step.place)));
+            self.announce(index, step.place);
             if is_judged {
                 self.judged_step(plan, &session, index, step, program)?;
             } else {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use spv_instrument_harness::{ends_with_path, is_in_file};
+use spv_instrument_harness::{ends_with_path, is_in_file, syntax_hint};
 use spv_instrument_report::{Check, Finding, Notice, Severity};
 use toml::Spanned;
 
@@ -31,6 +31,7 @@ struct Rule {
     check: Option<Check>,
     file: Option<String>,
     function: Option<String>,
+    #[serde(default, deserialize_with = "quoted_or_not")]
     line: Option<u32>,
     reason: String,
 }
@@ -40,6 +41,18 @@ fn any_case<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<
         .parse()
         .map(Some)
         .map_err(serde::de::Error::custom)
+}
+
+fn quoted_or_not<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<u32>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned);
+    text.parse()
+        .map(Some)
+        .map_err(|_| serde::de::Error::custom("expected a line number"))
 }
 
 impl Rule {
@@ -116,7 +129,14 @@ impl Suppressions {
                 .ok()
                 .context("not UTF-8 text, as a suppressions file must be")?;
             let body = text.trim_start_matches('\u{feff}');
-            for rule in toml::from_str::<File<Spanned<Rule>>>(body)?.suppress {
+            let file: File<Spanned<Rule>> = toml::from_str(body).map_err(|error| {
+                anyhow!(
+                    "{}{}",
+                    error.to_string().trim_end(),
+                    syntax_hint(body, &error)
+                )
+            })?;
+            for rule in file.suppress {
                 let line = body
                     .get(..rule.span().start)
                     .unwrap_or_default()

@@ -288,8 +288,9 @@ impl Adapter {
         &self.info
     }
 
-    pub(crate) fn is_software(&self) -> bool {
-        self.info.kind == "software"
+    /// lavapipe keeps vertex fetches within their buffers, robust or not.
+    pub(super) fn bounds_fetches(&self) -> bool {
+        self.info.name.starts_with("llvmpipe")
     }
 
     pub(crate) fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {

@@ -46,8 +46,7 @@ impl VertexState {
             });
             if reach > range.size + MAX_PADDING {
                 reach = end;
-                // Software drivers bound their own fetches.
-                if !scope.device.adapter.is_software() {
+                if !scope.device.adapter.bounds_fetches() {
                     description.stride = 0;
                     state.notices.push(Notice::new(format!(
                         "the draw reaches too far past vertex binding {binding} to be padded, so each fetch reads its first element"

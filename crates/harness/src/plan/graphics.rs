@@ -101,7 +101,8 @@ impl Planner<'_> {
             "patch-list is the topology of tessellation, and of nothing else"
         );
         let most = self.adapter.limits.max_tessellation_patch_size;
-        if tessellates && draw.patch_points > most {
+        if tessellates && draw.patch_points > most && self.adapter.support.has("tessellationShader")
+        {
             return Err(Stop::Lacks(format!("patches of more than {most} points")));
         }
         let is_list = [

@@ -1,12 +1,14 @@
 //! Matches a scenario to its shaders and to the device, so that mistakes show before anything runs.
 
 mod bindings;
+mod declared;
 mod graphics;
 mod library;
 mod shaders;
 
 use ash::vk;
-pub(crate) use bindings::{Bound, Declared, LayoutBinding};
+pub(crate) use bindings::{Bound, LayoutBinding};
+pub(crate) use declared::Declared;
 pub(crate) use graphics::default_format;
 pub(crate) use library::{Library, Loaded};
 pub(crate) use shaders::{Shader, class_of, stages_of};
@@ -54,11 +56,13 @@ struct Planner<'a> {
 }
 
 impl Plan {
+    /// Calls `alive` before each step, whose shaders may take a while to compile.
     pub fn new(
         mut scenario: Scenario,
         adapter: &Adapter,
         settings: &Settings,
         library: &mut Library,
+        mut alive: impl FnMut(),
     ) -> Result<Self> {
         let mut needs = Needs::default();
         for (name, place) in &scenario.requires {
@@ -92,6 +96,7 @@ impl Plan {
         };
         let programs: Vec<_> = steps
             .iter_mut()
+            .inspect(|_| alive())
             .map(|step| planner.step(step))
             .collect::<Result<_>>()?;
         let Planner {

@@ -79,7 +79,8 @@ impl Scenario {
     /// Reads the text of a file in `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
         let document = DeTable::parse(text).map_err(|error| {
-            Place(error.span().map_or(0, |span| span.start)).mistake(error.message())
+            Place(error.span().map_or(0, |span| span.start))
+                .mistake(error.message().to_owned() + &crate::file::syntax_hint(text, &error))
         })?;
         let entries = node::entries(document.get_ref());
         if let Some(Entry { node, .. }) = entries.iter().find(|entry| entry.key == "format") {

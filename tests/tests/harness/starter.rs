@@ -1,0 +1,98 @@
+//! `init` writes scenarios that run as they stand.
+
+use spv_instrument_tests::{Project, extension, feature, repository, require};
+
+/// Gives the scenario, which must pass from another folder.
+fn starts(folder: &str, shaders: &[&str]) -> String {
+    let project = Project::new();
+    let names: Vec<_> = shaders
+        .iter()
+        .map(|shader| format!("my shaders/{shader}"))
+        .collect();
+    for (shader, name) in shaders.iter().zip(&names) {
+        project.write(
+            name,
+            std::fs::read(repository().join(folder).join(shader)).unwrap(),
+        );
+    }
+    project.write("tests/.keep", "");
+    let args: Vec<_> = ["init", "-o", "tests/a.toml"]
+        .into_iter()
+        .chain(names.iter().map(String::as_str))
+        .collect();
+    project.cli(&args).expect_status(0);
+    project
+        .cli(&["run", "tests", "--format", "json"])
+        .expect_clean()
+        .expect_stdout(&["\"passed\":1"]);
+    project
+        .cli(&args)
+        .expect_refusal(&["tests/a.toml already exists"]);
+    project.read_text("tests/a.toml")
+}
+
+const SHADERS: &str = "tests/data/scenarios/shaders";
+
+#[test]
+fn a_draw_and_a_kernel() {
+    let scenario = starts(
+        "examples/game/shaders",
+        &["crate.vert", "crate.frag", "particles.comp"],
+    );
+    for part in [
+        "Particles = { size = 2048 }",
+        "push_constants = { size = 8 }",
+        "location = 3, format = \"R32_UINT\"",
+        "../my shaders/crate.vert",
+    ] {
+        assert!(scenario.contains(part), "{scenario}");
+    }
+}
+
+#[test]
+fn images_and_several_entry_points() {
+    assert_eq!(
+        starts(SHADERS, &["images.comp", "all.wgsl"])
+            .matches("[[step]]")
+            .count(),
+        4
+    );
+}
+
+#[test]
+fn descriptor_arrays_mesh_shaders_and_ray_queries() {
+    require!(
+        feature("runtimeDescriptorArray"),
+        extension("VK_EXT_mesh_shader"),
+        extension("VK_KHR_ray_query")
+    );
+    starts(
+        SHADERS,
+        &[
+            "arrays.comp",
+            "one.task",
+            "cover.mesh",
+            "flat.frag",
+            "query.comp",
+        ],
+    );
+}
+
+#[test]
+fn a_pointer_gets_a_buffer() {
+    let project = Project::new();
+    let source = "#version 450\n#extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Words { uint words[]; };
+        layout(push_constant) uniform Push { uint first; Words target; };
+        void main() { target.words[first] = 5; }";
+    project.glsl("a.comp", source);
+    let scenario = project.cli(&["init", "a.comp.spv"]).stdout;
+    project
+        .run_scenario(&format!(
+            "{scenario}expect = {{ buffer = 'target', u32 = 5 }}"
+        ))
+        .expect_clean();
+    project
+        .cli(&["init", "none.spv"])
+        .expect_refusal(&["none.spv"]);
+}

@@ -1,0 +1,70 @@
+//! A scenario that brings the driver down fails alone.
+
+use spv_instrument_tests::{GLSL_DEBUG_BREAK, Outcome, feature, require};
+
+use crate::suite;
+
+fn run_before_a_good_one(shader: &str, step: &str, args: &[&str]) -> Outcome {
+    let project = suite();
+    project.write("a.comp", format!("#version 450\n{shader}"));
+    project.write(
+        "a.toml",
+        format!("buffers.a = {{ size = 4 }}\n[[step]]\nshaders = 'a.comp'\n{step}"),
+    );
+    let outcome = project.cli(
+        &[
+            &[
+                "run",
+                "a.toml",
+                "tests/good.toml",
+                "--jobs",
+                "1",
+                "--format",
+                "json",
+            ],
+            args,
+        ]
+        .concat(),
+    );
+    let results = &outcome.expect_status(1).of_kind("summary")[0]["results"];
+    assert!(
+        results[0]["status"] == "failed" && results[1]["status"] == "passed",
+        "{outcome}"
+    );
+    assert_eq!(outcome.of_kind("failure")[0]["step"], 0);
+    outcome
+}
+
+#[test]
+fn a_crash() {
+    require!(feature("bufferDeviceAddress"));
+    let shader = "#extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Word { uint word; };
+        layout(push_constant) uniform Push { Word nowhere; };
+        void main() { nowhere.word = 1; }";
+    let outcome = run_before_a_good_one(
+        shader,
+        "checks = 'none'\npush_constants = { u64 = 16 }\ndispatch = 1",
+        &[],
+    );
+    assert!(
+        ["the driver crashed", "the device was lost"]
+            .iter()
+            .any(|text| outcome.stdout.contains(text)),
+        "{outcome}"
+    );
+}
+
+/// lavapipe ends each loop after 65,535 rounds, so it takes many workgroups too.
+#[test]
+fn a_hang_which_keeps_what_it_reported() {
+    let shader = format!(
+        "{GLSL_DEBUG_BREAK}\nlayout(binding = 0) coherent buffer Flag {{ uint done; }};
+        void main() {{ debugBreak(); while (atomicOr(done, 0u) == 0) {{}} }}"
+    );
+    let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
+    let outcome = run_before_a_good_one(&shader, step, &["--timeout", "5"]);
+    outcome
+        .expect_stdout(&["timed out: the step did not end within 5s"])
+        .expect_finding("debug-break");
+}
