@@ -26,6 +26,9 @@ pub struct Options {
     /// Whether shaders may read `BaseInstance`. Without it `firstInstance` comes from the draw
     /// block, which cannot serve an indirect draw with a divisor other than 1.
     pub draw_parameters: bool,
+    /// Whether the driver can measure a buffer that a non-uniform index selects. SwiftShader
+    /// crashes on that, and without it such accesses are listed as skipped.
+    pub non_uniform_lengths: bool,
     /// The device's `maxComputeSharedMemorySize`.
     pub shared_memory_limit: u32,
     /// The pipeline's specialization ids with their bits. The result then fits no other values.
@@ -49,6 +52,7 @@ impl Default for Options {
             legal: Checks::NONE,
             null_descriptors: false,
             draw_parameters: true,
+            non_uniform_lengths: true,
             // What every desktop driver has.
             shared_memory_limit: 32_768,
             specialization: None,

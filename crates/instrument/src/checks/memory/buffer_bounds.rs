@@ -8,7 +8,7 @@ use spv_instrument_ir::{
 use spv_instrument_report::{Check, Elements};
 
 use super::{Memory, Test, TestKey, Use, lengths};
-use crate::shared::{At, Bounded, Context, Count, Path, Report, StepKind};
+use crate::shared::{At, Bounded, Context, Count, Entry, Path, Report, StepKind};
 
 const VUID: &str = "VUID-{command}-storageBuffers-06936";
 
@@ -118,29 +118,20 @@ impl Memory {
 
     /// Where the path starts and how long its range is, or `None` after listing the use as skipped.
     pub(super) fn span(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>) -> Option<Span> {
-        let (input, path) = (at.input, used.path);
-        let is_wide = |entry: &crate::shared::Entry| {
-            input
-                .execution_mode(&entry.point, ExecutionMode::Shader64BitIndexingEXT)
-                .is_some()
-        };
-        let problem = if let Some(span) = self.calls.span(at, path.root) {
+        let path = used.path;
+        if let Some(span) = self.calls.span(at, path.root) {
             return Some(span);
-        } else if path.binding(input).is_none() {
-            "the pointer cannot be traced to its descriptor"
-        } else if at.program.entries().any(is_wide) {
-            "the shader uses 64-bit indexing"
-        } else {
-            let (ty, unit) = unit(at, used);
-            let descriptor = path.descriptor().map(|step| self.indices.current(step));
-            return Some(Span {
-                start: at.exactly(0),
-                length: self.lengths.scalars(at, path, descriptor, ty),
-                unit,
-            });
-        };
-        at.skip(Check::BufferBounds, used.inst, problem);
-        None
+        } else if let Some(reason) = unmeasurable(at, path) {
+            at.skip(Check::BufferBounds, used.inst, reason);
+            return None;
+        }
+        let (ty, unit) = unit(at, used);
+        let descriptor = path.descriptor().map(|step| self.indices.current(step));
+        Some(Span {
+            start: at.exactly(0),
+            length: self.lengths.scalars(at, path, descriptor, ty),
+            unit,
+        })
     }
 
     /// The usual case needs one comparison: an access that ends where an element of the trailing
@@ -170,8 +161,8 @@ impl Memory {
             };
             end = end.checked_add(count.checked_mul(step.bytes.into())?)?;
         }
-        let is_plain = input.def(path.root)?.op() == Op::Variable
-            && input.scalar_of(element.index)?.width() <= 32;
+        let is_plain =
+            input.def(path.root)?.op() == Op::Variable && unmeasurable(at, path).is_none();
         if end != u64::from(element.bytes) || !is_plain || at.options.null_descriptors {
             return None;
         }
@@ -184,6 +175,25 @@ impl Memory {
             valid: at.less(index, limit),
             report: element_report(input, used, array).value("limit", limit),
         })
+    }
+}
+
+/// Why the range of the path's root cannot be measured, if it cannot.
+fn unmeasurable(context: &Context<'_>, path: &Path) -> Option<&'static str> {
+    let input = context.input;
+    let is_wide = |entry: &Entry| {
+        input
+            .execution_mode(&entry.point, ExecutionMode::Shader64BitIndexingEXT)
+            .is_some()
+    };
+    if path.binding(input).is_none() {
+        Some("the pointer cannot be traced to its descriptor")
+    } else if context.program.entries().any(is_wide) {
+        Some("the shader uses 64-bit indexing")
+    } else if !context.options.non_uniform_lengths && lengths::is_non_uniform(input, path) {
+        Some("the driver cannot measure a buffer that a non-uniform index selects")
+    } else {
+        None
     }
 }
 

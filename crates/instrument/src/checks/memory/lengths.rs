@@ -64,16 +64,22 @@ fn select(at: &mut At<'_, '_>, path: &Path, variable: Id, block: Id, descriptor:
     };
     let ty = at.module.pointer_type(class, block);
     let pointer = at.value(Op::AccessChain, ty, &[variable, index]);
-    let input = at.input;
-    let mut users = path
-        .steps
-        .iter()
-        .flat_map(|step| [Some(step.index), input.get(step.chain).result()])
-        .flatten();
-    if users.any(|id| input.decoration(id, Decoration::NonUniform).is_some()) {
+    if is_non_uniform(at.input, path) {
         at.module.decorate(pointer, Decoration::NonUniform, &[]);
     }
     pointer
+}
+
+/// Compilers decorate the index, the pointer or both.
+pub(super) fn is_non_uniform(module: &Module, path: &Path) -> bool {
+    let ids = path
+        .steps
+        .iter()
+        .flat_map(|step| [Some(step.index), module.get(step.chain).result()]);
+    path.descriptor().is_some()
+        && ids
+            .flatten()
+            .any(|id| module.decoration(id, Decoration::NonUniform).is_some())
 }
 
 fn add_block(module: &mut Module, unit: Id) -> Id {
