@@ -1,5 +1,6 @@
 //! Instruments thousands of real shaders and checks that every valid one stays valid.
 
+mod calls;
 mod pass;
 pub mod sources;
 mod tally;
@@ -89,6 +90,9 @@ pub fn run(args: Args) -> Result<()> {
             flags,
         };
         passed &= pass.run(&binary, &modules, &validator)?;
+    }
+    if given.is_empty() {
+        passed &= calls::compare(&binary, &dir, &modules, validator.stack());
     }
     ensure!(
         passed,

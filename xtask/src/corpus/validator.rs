@@ -65,6 +65,10 @@ impl Validator {
         })
     }
 
+    pub fn stack(&self) -> &Stack {
+        &self.stack
+    }
+
     /// The oldest environment, with the standard layouts if possible, under which `file` is valid.
     pub fn strictest_rules(&self, file: &Path) -> Result<Option<Rules>> {
         let bytes = read(file)?;
