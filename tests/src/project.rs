@@ -93,6 +93,12 @@ impl Project {
     #[track_caller]
     pub fn run_scenario_with(&self, scenario: &str, args: &[&str]) -> Outcome {
         self.write("scenario.toml", scenario);
-        self.cli(&[&["run", "scenario.toml", "--format", "json"], args].concat())
+        let outcome = self.cli(&[&["run", "scenario.toml", "--format", "json"], args].concat());
+        // A skipped scenario has status 0 and no finding, which must not pass for a clean one.
+        let skip = outcome.stdout.split_once("scenario.toml was skipped: ");
+        crate::satisfied(skip.map_or(Ok(()), |(_, rest)| {
+            Err(rest.chars().take_while(|&c| c != '"').collect())
+        }));
+        outcome
     }
 }

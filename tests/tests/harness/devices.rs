@@ -62,7 +62,8 @@ fn what_the_device_lacks_is_a_skip_by_name() {
         cases.push((sum_step("a.spvasm", ""), "textureBoxFilter"));
     }
     for (scenario, lacked) in cases {
-        let outcome = project.run_scenario(&scenario);
+        project.write("a.toml", scenario);
+        let outcome = project.cli(&["run", "a.toml", "--format", "json"]);
         outcome
             .expect_clean()
             .expect_stdout(&[&format!("the device lacks {lacked}"), "\"skipped\":1"]);

@@ -80,3 +80,24 @@ fn a_full_record_area_still_gives_the_site() {
     assert!(outcome.expect_status(1).expect_finding("debug-break")["invocation"].is_null());
     assert_eq!(outcome.of_kind("notice")[0]["lost"], 1);
 }
+
+#[test]
+fn the_stages_of_a_draw_may_report_through_different_sets_but_not_through_a_used_one() {
+    let project = spv_instrument_tests::Project::new();
+    let head = format!("#version 450\n{}\n", spv_instrument_tests::GLSL_DEBUG_BREAK);
+    let vertex = "void main() { debugBreak(); gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0, 1); }";
+    let vertex = project.glsl("a.vert", &(head.clone() + vertex));
+    let fragment = "layout(set = 1, binding = 0) uniform Flag { bool stop; }; void main() { if (stop) debugBreak(); }";
+    project
+        .glsl("a.frag", &(head + fragment))
+        .instrument(&["--set", "2"]);
+    let scenario = "buffers.flag = { u32 = 1 }\n[[step]]\nshaders = ['a.vert.out.spv', 'a.frag.out.spv']\n\
+                    bindings = { set = 1, binding = 0, buffer = 'flag' }\ndraw = 3\n\
+                    expect = [{ check = 'debug-break', stage = 'vertex' }, { check = 'debug-break', stage = 'fragment' }]";
+    vertex.instrument(&["--set", "0"]);
+    project.run_scenario(scenario).expect_status(0);
+    vertex.instrument(&["--set", "1"]);
+    project
+        .run_scenario(scenario)
+        .expect_refusal(&["set 1, which another shader of this step uses", "--set "]);
+}
