@@ -24,6 +24,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut stack = Stack::install(driver)?;
     stack.add_slang();
     stack.add_chromium()?;
+    stack.add_lcov()?;
 
     let skip_list = NamedTempFile::new()?;
     let mut cargo = workspace::cargo();

@@ -5,11 +5,13 @@ use crate::ValueType;
 /// The greatest width or precision of a printf field.
 pub const MAX_FIELD_WIDTH: usize = 255;
 
-/// Flags, a width, a precision and a letter.
+/// Flags, a width, a precision, `h` or `hh` for 16 or 8 bits, and a letter.
 pub(crate) struct Conversion<'a> {
     flags: &'a str,
     width: usize,
     precision: Option<usize>,
+    /// The bits of a word that count.
+    mask: u32,
     letter: char,
 }
 
@@ -25,13 +27,21 @@ impl<'a> Conversion<'a> {
     /// Reads what follows the `%`.
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut chars = text.chars();
-        let (letter, layout) = (chars.next_back()?, chars.as_str());
+        let (letter, rest) = (chars.next_back()?, chars.as_str());
+        let layout = rest.trim_end_matches('h');
         let sizes = layout.trim_start_matches(['-', '+', ' ', '#', '0']);
-        let mut numbers = sizes.split('.').map(|size| size.parse().unwrap_or(0).min(MAX_FIELD_WIDTH));
+        let mut numbers = sizes
+            .split('.')
+            .map(|size| size.parse().unwrap_or(0).min(MAX_FIELD_WIDTH));
         Some(Self {
             flags: &layout[..layout.len() - sizes.len()],
             width: numbers.next()?,
             precision: numbers.next(),
+            mask: match rest.len() - layout.len() {
+                0 => u32::MAX,
+                1 => u16::MAX.into(),
+                _ => u8::MAX.into(),
+            },
             letter,
         })
     }
@@ -41,11 +51,17 @@ impl<'a> Conversion<'a> {
         let digits = match ty {
             ValueType::F32 => self.float(f32::from_bits(bits as u32).into()),
             ValueType::F64 => self.float(f64::from_bits(bits)),
-            _ if ty.words() == 1 => self.integer((bits as u32).into(), (bits as i32).into()),
+            _ if ty.words() == 1 => {
+                self.integer((bits as u32 & self.mask).into(), (bits as i32).into())
+            }
             _ => self.integer(bits, bits as i64),
         };
         let text = self.pad(&digits);
-        if self.letter.is_ascii_uppercase() { text.to_ascii_uppercase() } else { text }
+        if self.letter.is_ascii_uppercase() {
+            text.to_ascii_uppercase()
+        } else {
+            text
+        }
     }
 
     fn has(&self, flag: char) -> bool {
@@ -61,7 +77,9 @@ impl<'a> Conversion<'a> {
             false if self.has(' ') => " ",
             false => "",
         };
-        let spare = self.width.saturating_sub(sign.len() + prefix.len() + body.len());
+        let spare = self
+            .width
+            .saturating_sub(sign.len() + prefix.len() + body.len());
         if self.has('-') {
             [sign, prefix, body, &" ".repeat(spare)].concat()
         } else if self.has('0') && digits.takes_zeros {
@@ -147,7 +165,11 @@ fn without_trailing_zeros(fraction: &str) -> &str {
 fn hexadecimal(size: f64, precision: Option<usize>) -> (String, String) {
     const DIGITS: usize = 13;
     let (biased, stored) = (size.to_bits() >> 52, size.to_bits() & ((1 << 52) - 1));
-    let exponent = if size == 0.0 { 0 } else { biased.max(1) as i64 - 1023 };
+    let exponent = if size == 0.0 {
+        0
+    } else {
+        biased.max(1) as i64 - 1023
+    };
     let significand = u64::from(biased != 0) << 52 | stored;
     // Rounds to the nearest, and a tie to the even.
     let wanted = precision.unwrap_or(DIGITS);

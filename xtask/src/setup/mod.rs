@@ -101,6 +101,14 @@ impl Stack {
         matches!(added, Some(Ok(())))
     }
 
+    /// Adds genhtml, where there is a package of it.
+    pub fn add_lcov(&mut self) -> Result<()> {
+        if cfg!(target_os = "linux") && conda::available() {
+            self.add(&conda::install("lcov", &["lcov=1.16"], Dependencies::With)?);
+        }
+        Ok(())
+    }
+
     /// Adds the programs, libraries and Vulkan layers under `prefix`, after those already there.
     pub fn add(&mut self, prefix: &Path) {
         self.prefixes.push(prefix.to_owned());

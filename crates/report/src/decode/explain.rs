@@ -6,8 +6,8 @@ use serde_json::{Map, Value as Json};
 
 use super::buffer::{Block, Record};
 use crate::{
-    Check, Command, Finding, Manifest, Message, ModuleRef, Related, Severity, Shader, SiteId, Source,
-    Stage, ValueType, layout::fetch, message::fill,
+    Check, Command, Finding, Manifest, Message, ModuleRef, Related, Severity, Shader, SiteId,
+    Source, Stage, ValueType, layout::fetch, message::fill,
 };
 
 /// A module's embedded source, split into lines when a finding first needs one.
@@ -29,7 +29,9 @@ impl<'a> Texts<'a> {
             let split = sources.map(|file| (&*file.file, file.text.lines().collect()));
             split.collect()
         });
-        let line = files.get(&*source.file).zip((source.line as usize).checked_sub(1));
+        let line = files
+            .get(&*source.file)
+            .zip((source.line as usize).checked_sub(1));
         let text = line.and_then(|(lines, index)| lines.get(index));
         Source {
             text: text.map(|&text| text.to_owned()),
@@ -65,7 +67,10 @@ impl Run<'_, '_> {
 
         let (values, related) = self.values(message, &words);
         let mut arguments = message.values.iter().filter(|value| value.is_argument());
-        let notes = message.notes.iter().map(|note| fill(note, &values, |_| None));
+        let notes = message
+            .notes
+            .iter()
+            .map(|note| fill(note, &values, |_| None));
         let mut notes: Vec<_> = notes
             .filter(|note| note.complete)
             .map(|note| note.text)
@@ -82,7 +87,10 @@ impl Run<'_, '_> {
         Some(Finding {
             check: site.check,
             severity,
-            message: fill(&message.text, &values, |conversion| arguments.next()?.print(conversion, &words)).text,
+            message: fill(&message.text, &values, |conversion| {
+                arguments.next()?.print(conversion, &words)
+            })
+            .text,
             notes,
             vuid: vuid
                 .zip(name)

@@ -83,7 +83,9 @@ pub fn decode<'a>(
             match manifest_of(row.module) {
                 Some(manifest) => decoder.row(
                     Run {
-                        texts: texts.entry(manifest.hash).or_insert_with(|| Texts::new(manifest)),
+                        texts: texts
+                            .entry(manifest.hash)
+                            .or_insert_with(|| Texts::new(manifest)),
                         manifest,
                         block,
                         module: row.module,

@@ -1,6 +1,6 @@
 //! Turns a printf format into the text of a [`Message`], and checks it against its arguments.
 
-use spv_instrument_ir::{Id, Module};
+use spv_instrument_ir::{Id, Module, Scalar};
 use spv_instrument_report::{MAX_FIELD_WIDTH, Message, ValueType};
 
 use crate::shared::{Report, record_type};
@@ -55,7 +55,11 @@ pub(super) fn translate(
             return Err(mismatch());
         }
         flaws.extend((!specifier.takes(ty)).then(mismatch));
-        text += &format!("{{%{}{}}}", specifier.layout, specifier.letter_for(ty));
+        let (layout, letter) = (specifier.layout, specifier.letter_for(ty));
+        text += &format!(
+            "{{%{layout}{}{letter}}}",
+            length(input, arguments[used - 1])
+        );
         words += (components * ty.words()) as usize;
         rest = &rest[written.len()..];
     }
@@ -150,6 +154,15 @@ impl<'f> Specifier<'f> {
         } else {
             own_letter(ty)
         }
+    }
+}
+
+/// A record holds a narrow integer sign-extended, but `%x` of an 8-bit -1 is `ff`.
+fn length(input: &Module, argument: Id) -> &'static str {
+    match input.scalar_of(argument) {
+        Some(Scalar::Int { width: 8, .. }) => "hh",
+        Some(Scalar::Int { width: 16, .. }) => "h",
+        _ => "",
     }
 }
 

@@ -28,6 +28,8 @@ struct Variable {
     first: Inst,
     /// The nearest block that dominates all its uses.
     home: Block,
+    /// The block after the `for` loop that declares it.
+    end: Option<Block>,
 }
 
 impl Named {
@@ -46,8 +48,9 @@ impl Named {
         };
         let earlier = &self.0[..self.0.partition_point(|variable| variable.first < place)];
         let nearest = earlier.iter().rev().take(MAX_CONSIDERED);
+        let is_below = |above| flow.dominators.dominates(above, block);
         let mut found: Vec<_> = nearest
-            .filter(|variable| flow.dominators.dominates(variable.home, block))
+            .filter(|variable| is_below(variable.home) && !variable.end.is_some_and(is_below))
             .collect();
         // Of two variables of one name, one that is never used again has left its scope.
         let is_finished = |variable: &Variable| match variable.holder {
@@ -101,11 +104,13 @@ impl Variable {
         } else {
             Holder::Value(id)
         };
+        let end = loop_end(flow, uses.of(id));
         Some(Self {
             name,
             holder,
             first,
             home,
+            end,
         })
     }
 }
@@ -118,6 +123,20 @@ fn is_temporary(flow: &Flow<'_>, uses: &Uses, id: Id, name: &str) -> bool {
     let from_glslang =
         is_variable && TEMPORARIES.contains(&name) && !uses.of(id).iter().all(is_loaded_only);
     from_glslang || name.starts_with("param.var.") || name.starts_with("temp.var.")
+}
+
+/// A variable that is set on a loop's first line, and not used past that loop, is taken to be its own.
+fn loop_end(flow: &Flow<'_>, uses: &[Inst]) -> Option<Block> {
+    let (input, sources) = (flow.program.input, &flow.program.sources);
+    let line = |inst| sources.location(inst).map(|place| (place.file, place.line));
+    let (&first, rest) = uses.split_first()?;
+    let mut successors = input.successors(flow.block_of(first)?);
+    let header = successors.next().filter(|&header| flow.is_loop(header))?;
+    let merge = flow.merge_block(header)?;
+    let mut later = rest.iter().filter_map(|&user| flow.block_of(user));
+    let is_own = line(first)? == line(input.merge(header)?.inst())?
+        && !later.any(|block| flow.dominators.dominates(merge, block));
+    is_own.then_some(merge)
 }
 
 fn home(flow: &Flow<'_>, uses: &[Inst]) -> Option<Block> {

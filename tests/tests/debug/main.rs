@@ -1,0 +1,90 @@
+//! Breakpoints, values, printf, aborts and coverage, on a device.
+
+mod abort;
+mod breakpoints;
+mod coverage;
+mod exits;
+mod includes;
+mod printf;
+mod values;
+mod walkthrough;
+
+use serde_json::Value;
+use spv_instrument_tests::{Outcome, Project, binary};
+
+/// What instruments the shaders and reads their results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Host {
+    Harness,
+    /// The layer, with the harness as an application that checks nothing itself.
+    Layer,
+}
+
+impl Host {
+    const BOTH: [Self; 2] = [Self::Harness, Self::Layer];
+
+    /// Runs a scenario. The outcome's standard output is the host's JSON report.
+    #[track_caller]
+    fn run(self, project: &Project, scenario: &str, args: &[&str]) -> Outcome {
+        if self == Self::Harness {
+            return project.run_scenario_with(scenario, args);
+        }
+        project.write("scenario.toml", scenario);
+        let mut command = project.command();
+        command
+            .args(["exec", "--format", "json", "--output", "report.json"])
+            .args(args);
+        command
+            .arg("--")
+            .arg(binary())
+            .args(["run", "scenario.toml", "--checks", "none"]);
+        let mut outcome = Outcome::of(&mut command);
+        assert!(outcome.stdout.contains("1 passed"), "{outcome}");
+        outcome.stdout = project.read_text("report.json");
+        outcome
+    }
+}
+
+/// A scenario that dispatches `NAME.spv` with a zeroed buffer `out` at binding 0.
+fn dispatch(name: &str, groups: u32) -> String {
+    format!("[buffers]\nout = {{ size = 4096 }}\n{}", step(name, groups))
+}
+
+fn step(name: &str, groups: u32) -> String {
+    format!(
+        "[[step]]\nshaders = ['{name}.spv']\ndispatch = [{groups}]\n\
+         bindings = [{{ binding = 0, buffer = 'out' }}]\n"
+    )
+}
+
+/// A scenario that covers 8 by 8 pixels with one triangle, shaded by `NAME.spv`.
+fn draw(project: &Project, name: &str) -> String {
+    let source = "#version 450
+        void main() { gl_Position = vec4(gl_VertexIndex % 2 * 4 - 1, gl_VertexIndex / 2 * 4 - 1, 0, 1); }";
+    project.glsl("cover.vert", source);
+    format!(
+        "[[step]]\nshaders = ['cover.vert.spv', '{name}.spv']\ndraw = {{ count = 3 }}\nsize = [8, 8]\n"
+    )
+}
+
+/// A compute shader of 8 invocations a group. `code` starts on line 1, and has the buffer `o`.
+fn kernel(extensions: &[&str], code: &str) -> String {
+    let require = |name| format!("#extension GL_EXT_{name} : require\n");
+    let extensions: String = extensions.iter().map(require).collect();
+    format!(
+        "#version 450\n{extensions}layout(local_size_x = 8) in;\n\
+         layout(binding = 0) buffer Out {{ uint o[]; }};\n#line 1\n{code}"
+    )
+}
+
+/// The number of the line of `code` that ends in the comment `// NAME`.
+fn line_of(code: &str, name: &str) -> u32 {
+    let comment = format!("// {name}");
+    let index = code.lines().position(|line| line.ends_with(&comment));
+    index.unwrap_or_else(|| panic!("no line is marked {name}")) as u32 + 1
+}
+
+fn messages(findings: &[Value]) -> Vec<&str> {
+    let messages = findings.iter().map(|finding| finding["message"].as_str());
+    messages.map(Option::unwrap).collect()
+}
