@@ -9,10 +9,16 @@
 #if defined(__SLANG__)
 [[vk::spirv_instruction(1, "NonSemantic.DebugBreak")]]
 void debugBreak();
+
+// Slang gives a macro's code the line of the macro's definition, so the break carries the caller's.
+[[vk::spirv_instruction(1, "NonSemantic.DebugBreak")]]
+void spvInstrumentBreakAt(uint line);
 #elif defined(__spirv__)
 [[vk::ext_extension("SPV_KHR_non_semantic_info")]]
 [[vk::ext_instruction(1, "NonSemantic.DebugBreak")]]
 void debugBreak();
+
+#define spvInstrumentBreakAt(line) debugBreak()
 #else
 #error "debugBreak() needs slangc, or dxc with -spirv"
 #endif
@@ -21,7 +27,7 @@ void debugBreak();
 #ifdef NDEBUG
 #define shaderAssert(condition)
 #else
-#define shaderAssert(condition) if (condition) {} else debugBreak()
+#define shaderAssert(condition) if (condition) {} else spvInstrumentBreakAt(__LINE__)
 #endif
 
 #endif

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
+use spv_instrument_report::{Capacity, CommandKind, Draw, Manifest, ModuleUse, Stage, Writer, layout::header};
 use spv_instrument_tests::{Build, Project, current_tools, require};
 
-use crate::coverage::{PROGRAM, for_each_build, model};
+use crate::coverage::{PROGRAM, SLANG_LACKS, for_each_build, model};
 use crate::{Host, dispatch, draw, kernel, line_of, step};
 
 const SIMPLE: &str = "\
@@ -27,7 +28,7 @@ fn each_line_and_function_has_the_hits_of_the_cpu() {
     let spec = |mark| format!("work.h:{}", line_of(PROGRAM, mark));
     let mut wanted: BTreeMap<_, _> = counts
         .iter()
-        .map(|(mark, &hits)| (spec(mark), hits))
+        .filter(|(mark, _)| !SLANG_LACKS.contains(mark)).map(|(mark, &hits)| (spec(mark), hits))
         .collect();
     wanted.extend([
         ("twice".to_owned(), counts["early"]),
@@ -114,7 +115,7 @@ fn an_inlined_function_is_found_through_its_debug_info() {
         .glsl_as(Build::DebugInfo, "k.comp", &kernel(&[], SIMPLE))
         .optimise();
     assert!(!shader.disassemble().contains("OpFunctionCall"));
-    for spec in ["square", "k.comp:2"] {
+    for spec in ["square", "k.comp:12"] {
         let outcome = project.run_scenario_with(&dispatch("k.comp", 2), &["--break", spec]);
         assert_eq!(outcome.expect_finding("breakpoint")["hits"], 8, "{spec}");
     }
@@ -169,27 +170,34 @@ fn invocation_narrows_to_one_invocation_vertex_or_pixel() {
 fn a_temporary_breakpoint_waits_for_the_first_command_that_reaches_it() {
     let project = Project::new();
     let code = "void main() {\n if (gl_WorkGroupID.x > 0)\n  o[0] = 1;\n}";
-    let shader = project.glsl("k.comp", &kernel(&[], code));
-    let steps = |name| dispatch(name, 1) + &step(name, 2) + &step(name, 3);
-    let check = |outcome: spv_instrument_tests::Outcome| {
-        let finding = outcome.expect_status(0).expect_finding("breakpoint");
-        assert_eq!(
-            (&finding["command"]["index"], &finding["hits"]),
-            (&json!(1), &json!(8))
-        );
-    };
+    project.glsl("k.comp", &kernel(&[], code));
+    let scenario = dispatch("k.comp", 1) + &step("k.comp", 2) + &step("k.comp", 3);
     for host in Host::BOTH {
-        check(host.run(&project, &steps("k.comp"), &["--tbreak", "k.comp:3"]));
+        let outcome = host.run(&project, &scenario, &["--tbreak", "k.comp:13"]);
+        let finding = outcome.expect_status(0).expect_finding("breakpoint");
+        assert_eq!((&finding["command"]["index"], &finding["hits"]), (&json!(1), &json!(8)));
     }
-    shader.instrument(&["--break", "k.comp:3:once", "--set", "1"]);
-    check(project.run_scenario_with(&steps("k.comp.out"), &["--dump-results", "results.bin"]));
-    check(project.cli(&[
-        "decode",
-        "results.bin",
-        "k.comp.out.spv.json",
-        "--format",
-        "json",
-    ]));
+}
+
+#[test]
+fn decode_keeps_the_first_command_of_a_temporary_breakpoint() {
+    let project = Project::new();
+    let shader = project.glsl("k.comp", &kernel(&[], SIMPLE));
+    let shader = shader.instrument(&["--tbreak", "main"]);
+    let manifest = Manifest::from_json(&shader.manifest().to_string()).unwrap();
+    let capacity = Capacity::new(1024, 0, 0);
+    let mut words = vec![0; capacity.words() as usize];
+    let mut writer = Writer::new(&mut words, capacity, 16).unwrap();
+    let modules = [ModuleUse::new(&manifest, Stage::Compute.slot())];
+    for index in 0..3 {
+        writer.push(&mut words, &Draw::new(CommandKind::Dispatch, index, &modules)).unwrap();
+        // The command's site bits are the lowest counters so far.
+        let bits = words[header::COUNTERS_START] as usize;
+        words[bits] = u32::from(index > 0);
+    }
+    project.write_words("results.bin", &words);
+    let outcome = project.cli(&["decode", "results.bin", "k.comp.out.spv.json", "--format", "json"]);
+    assert_eq!(outcome.expect_finding("breakpoint")["command"]["index"], 1);
 }
 
 #[test]
@@ -197,10 +205,10 @@ fn a_spec_that_matches_nothing_is_refused_with_what_there_is() {
     let project = Project::new();
     project.glsl("k.comp", &kernel(&[], SIMPLE));
     project.glsl_as(Build::Plain, "plain.comp", &kernel(&[], SIMPLE));
-    let nearest = "nearest lines with code are k.comp:2, k.comp:6, k.comp:8, k.comp:9";
+    let nearest = "nearest lines with code are k.comp:12, k.comp:16, k.comp:18, k.comp:19";
     for (module, spec, hint) in [
-        ("k.comp.spv", "k.comp:7", nearest),
-        ("k.comp.spv", "other.comp:6", "files with code are k.comp"),
+        ("k.comp.spv", "k.comp:17", nearest),
+        ("k.comp.spv", "other.comp:16", "files with code are k.comp"),
         ("k.comp.spv", "sqare", "functions are main, square"),
         (
             "k.comp.spv",
@@ -208,7 +216,7 @@ fn a_spec_that_matches_nothing_is_refused_with_what_there_is() {
             "nearest instructions that run are @",
         ),
         ("k.comp.spv", "k.comp:0", "lines count from 1"),
-        ("plain.comp.spv", "plain.comp:6", "compile with -g"),
+        ("plain.comp.spv", "plain.comp:16", "compile with -g"),
     ] {
         project
             .cli(&[module, "out.spv", "--break", spec])
@@ -216,26 +224,26 @@ fn a_spec_that_matches_nothing_is_refused_with_what_there_is() {
         assert!(!project.path("out.spv").exists());
     }
     project
-        .cli(&[".", "all", "--break", "k.comp:7"])
+        .cli(&[".", "all", "--break", "k.comp:17"])
         .expect_refusal(&[nearest]);
     project
-        .cli(&[".", "all", "--break", "k.comp:6"])
+        .cli(&[".", "all", "--break", "k.comp:16"])
         .expect_status(0);
 
     let scenario = dispatch("plain.comp", 1) + &step("k.comp", 1);
     project
-        .run_scenario_with(&scenario, &["--break", "k.comp:7"])
+        .run_scenario_with(&scenario, &["--break", "k.comp:17"])
         .expect_refusal(&[nearest]);
     let outcome = Host::Layer.run(
         &project,
         &scenario,
-        &["--break", "k.comp:7", "--break", "k.comp:6"],
+        &["--break", "k.comp:17", "--break", "k.comp:16"],
     );
     outcome.expect_status(0).expect_finding("breakpoint");
     let summary = outcome.of_kind("summary").pop().unwrap();
     assert_eq!(
         summary["pending_breakpoints"],
-        json!(["k.comp:7"]),
+        json!(["k.comp:17"]),
         "{outcome}"
     );
     assert!(

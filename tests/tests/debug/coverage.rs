@@ -41,6 +41,9 @@ void work(uint id) {
         sum += 3;                           // other
         break;
     }
+    sum += id > 6                           // choose
+        ? twice(0)                          // high
+        : twice(1);                         // low
     while (sum > 9) sum -= 3;               // while
     do {
         sum += 4;                           // do
@@ -48,6 +51,9 @@ void work(uint id) {
     o[id] = sum;                            // end
 }
 ";
+
+/// Slang puts the whole of an expression on one line.
+pub const SLANG_LACKS: [&str; 3] = ["right", "high", "low"];
 
 /// How often each marked line of [`PROGRAM`] runs for the ids below `count`, and its output.
 pub fn model(count: u32) -> (BTreeMap<&'static str, u64>, Vec<u32>) {
@@ -86,6 +92,9 @@ pub fn model(count: u32) -> (BTreeMap<&'static str, u64>, Vec<u32>) {
         let is_small = matches!(id, 3 | 4);
         hit(if is_small { "small" } else { "other" });
         sum += if is_small { 2 } else { 3 };
+        hit("choose");
+        hit(if id > 6 { "high" } else { "low" });
+        sum += twice(u32::from(id <= 6));
         while hit("while") && sum > 9 {
             sum -= 3;
         }
@@ -160,6 +169,8 @@ fn lines_functions_and_branches_have_the_counts_of_the_cpu() {
             .expect_clean();
         let lcov = project.read_text("out.info");
         let lines = line_counts(&lcov, "work.h");
+        let mut counts = counts.clone();
+        counts.retain(|mark, _| !SLANG_LACKS.contains(mark) || name.ends_with(".comp"));
         let found = counts
             .keys()
             .map(|&mark| (mark, lines.get(&line_of(PROGRAM, mark)).copied()));
@@ -209,8 +220,8 @@ fn a_run_merges_its_commands_and_modules() {
         let outcome = host.run(&project, &scenario, &["--coverage", "out.info"]);
         let lcov = project.read_text("out.info");
         let lines = line_counts(&lcov, "k.comp");
-        assert_eq!([lines[&2], lines[&3]], [56, 3 + 3 + 32], "{host:?}");
-        assert_eq!(ways(&lcov, "k.comp", 2), [5 + 13, 3 + 3 + 32]);
+        assert_eq!([lines[&12], lines[&13]], [56, 3 + 3 + 32], "{host:?}");
+        assert_eq!(ways(&lcov, "k.comp", 12), [5 + 13, 3 + 3 + 32]);
         let summary = outcome.expect_clean().of_kind("summary").pop().unwrap();
         assert_eq!(
             summary["coverage"]["branches"],
@@ -282,13 +293,13 @@ fn decode_reads_coverage_from_a_dump() {
     shader
         .instrument(&["--checks", "coverage", "--set", "1"])
         .validate();
-    let scenario = dispatch("k.comp.out", 2) + &step("k.comp.out", 3);
+    let scenario = dispatch("k.comp.out", 5);
     project
-        .run_scenario_with(&scenario, &["--dump-results", "results.bin"])
+        .run_scenario_with(&scenario, &["--dump-results", "."])
         .expect_clean();
     let args = [
         "decode",
-        "results.bin",
+        "scenario.0.bin",
         "k.comp.out.spv.json",
         "--coverage",
         "out.info",
@@ -298,7 +309,7 @@ fn decode_reads_coverage_from_a_dump() {
         .expect_status(0)
         .expect_stdout(&["k.comp", "2/2 100%"]);
     assert_eq!(
-        line_counts(&project.read_text("out.info"), "k.comp")[&2],
+        line_counts(&project.read_text("out.info"), "k.comp")[&12],
         40
     );
 }

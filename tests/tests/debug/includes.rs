@@ -25,6 +25,7 @@ fn check(name: &str, header: &str, head: &str, compile: impl Fn(&Project, &str))
     ] {
         let source = head.replace("INCLUDE", &format!("{define}\n#include \"{header}\"\n")) + BODY;
         compile(&project, &source);
+        project.shader(&format!("{name}.spv")).validate();
         let outcome = project.run_scenario(&scenario);
         assert!(
             outcome.expect_status(1).of_kind("failure").is_empty(),
@@ -34,6 +35,7 @@ fn check(name: &str, header: &str, head: &str, compile: impl Fn(&Project, &str))
         assert_eq!(findings.len(), marks.len(), "{outcome}");
         for (finding, &(mark, id)) in findings.iter().zip(marks) {
             assert_eq!(finding["source"]["line"], line_of(&source, mark));
+            assert!(finding["source"]["file"].as_str().unwrap().ends_with(name));
             assert_eq!(finding["values"]["id"], id);
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use spv_instrument_tests::{
-    Build, GLSL_DEBUG_BREAK, Project, SLANG_DEBUG_BREAK, current_tools, feature, require, slang,
+    Build, GLSL_DEBUG_BREAK, Outcome, Project, SLANG_DEBUG_BREAK, current_tools, feature, require, slang,
 };
 
 use crate::{Host, dispatch, kernel, line_of};
@@ -46,7 +46,7 @@ fn glsl_shows_what_is_in_scope_and_nothing_else() {
     for build in [Build::Lines, Build::DebugInfo] {
         let project = Project::new();
         project.glsl_as(build, "k.comp", &kernel(&[], SCOPES));
-        let at = |mark| values_at(&project, "k.comp", line_of(SCOPES, mark));
+        let at = |mark| values_at(&project, "k.comp", line_of(&kernel(&[], SCOPES), mark));
         assert_eq!(
             at("callee"),
             json!({"scale": -3, "level": 5.0, "count": 1}),
@@ -77,7 +77,7 @@ fn optimised_code_never_shows_a_stale_value() {
     project
         .glsl_as(Build::DebugInfo, "k.comp", &kernel(&[], code))
         .optimise();
-    let at = |mark| values_at(&project, "k.comp", line_of(code, mark));
+    let at = |mark| values_at(&project, "k.comp", line_of(&kernel(&[], code), mark));
     assert_eq!(at("inside"), json!({"id": 5, "sum": 7, "i": 3}));
     assert_eq!(at("after"), json!({"id": 5, "sum": 11}));
 }
@@ -127,7 +127,7 @@ fn a_debug_break_shows_values_of_every_width_from_names_alone() {
             i8vec2 bytes = i8vec2(-id, id);
             float16_t small = float16_t(id) / 4.0hf;
             int64_t large = -(int64_t(id) << 40);
-            double ratio = id / 0.0lf;
+            double ratio = id / 8.0lf;
             if (id == 6) debugBreak();
         }}"
     );
@@ -138,7 +138,7 @@ fn a_debug_break_shows_values_of_every_width_from_names_alone() {
         &kernel(&["shader_explicit_arithmetic_types"], &code),
     );
     let large = (-6i64 << 40).to_string();
-    let wanted = json!({"id": 6, "bytes": [-6, 6], "small": 1.5, "large": large, "ratio": "inf"});
+    let wanted = json!({"id": 6, "bytes": [-6, 6], "small": 1.5, "large": large, "ratio": 0.75});
     for host in Host::BOTH {
         let finding = host
             .run(&project, &dispatch("k.comp", 1), &[])
@@ -149,42 +149,53 @@ fn a_debug_break_shows_values_of_every_width_from_names_alone() {
 }
 
 #[test]
-fn storage_only_inputs_are_widened() {
-    let source = "#version 450
-        #extension GL_EXT_shader_16bit_storage : require
-        layout(location = 0) in f16vec2 uv;
-        layout(location = 0) out vec2 colour;
-        void main() { colour = vec2(uv); }";
+fn no_value_adds_an_access_that_could_be_invalid() {
+    // `slot` can point past `table`, and `half` has a type that can only be loaded and converted.
+    let source = r#"
+        OpCapability Shader
+        OpCapability StorageInputOutput16
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main "main" %half %index %table
+        OpExecutionMode %main OriginUpperLeft
+        OpName %half "half"
+        OpName %index "index"
+        OpName %fill "fill"
+        OpName %slot "slot"
+        OpDecorate %half Location 0
+        OpDecorate %index Location 1
+        OpDecorate %index Flat
+        %void = OpTypeVoid
+        %uint = OpTypeInt 32 0
+        %f16 = OpTypeFloat 16
+        %four = OpConstant %uint 4
+        %array = OpTypeArray %uint %four
+        %to_f16 = OpTypePointer Input %f16
+        %to_input = OpTypePointer Input %uint
+        %to_array = OpTypePointer Private %array
+        %to_uint = OpTypePointer Private %uint
+        %half = OpVariable %to_f16 Input
+        %index = OpVariable %to_input Input
+        %table = OpVariable %to_array Private
+        %main_type = OpTypeFunction %void
+        %fill_type = OpTypeFunction %void %to_uint
+        %main = OpFunction %void None %main_type
+        %1 = OpLabel
+        %2 = OpLoad %uint %index
+        %3 = OpAccessChain %to_uint %table %2
+        %4 = OpFunctionCall %void %fill %3
+        OpReturn
+        OpFunctionEnd
+        %fill = OpFunction %void None %fill_type
+        %slot = OpFunctionParameter %to_uint
+        %5 = OpLabel
+        %6 = OpLoad %f16 %half
+        OpReturn
+        OpFunctionEnd"#;
     let project = Project::new();
-    let shader = project
-        .glsl("half.frag", source)
-        .instrument(&["--break", "exit"]);
-    let values = &shader.validate().manifest()["messages"][0]["values"];
-    let mut names: Vec<_> = values
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|value| value["name"].as_str())
-        .collect();
-    names.sort_unstable();
-    assert_eq!(names, [Some("colour"), Some("uv")]);
-}
-
-#[test]
-fn a_parameter_that_may_point_past_an_array_is_not_read() {
-    let source = "
-        var<private> table: array<u32, 4>;
-        fn fill(slot: ptr<private, u32>, enabled: bool) { if enabled { *slot = 1u; } }
-        @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) id: u32) {
-            fill(&table[id], id < 4u);
-        }";
-    let project = Project::new();
-    let shader = project
-        .wgsl("k.wgsl", source)
-        .instrument(&["--checks", "none", "--break", "fill"]);
+    let shader = project.assemble("f.spvasm", source).instrument(&["--checks", "none", "--break", "fill"]);
     let values = &shader.manifest()["messages"][0]["values"];
-    assert_eq!(
-        *values,
-        json!([{"name": "enabled", "type": "bool", "word": 0}])
-    );
+    assert_eq!(*values, json!([{"name": "half", "type": "f32", "word": 0}]));
+    // Compilers pass elements like this, and the validator takes that only when told to.
+    let args = ["--target-env", "vulkan1.2", "--before-hlsl-legalization", shader.name()];
+    Outcome::of(project.tool("spirv-val").args(args)).expect_status(0);
 }

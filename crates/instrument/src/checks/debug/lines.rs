@@ -4,9 +4,12 @@
 //! It counts once each time it runs, and a loop's first line counts once more for each repeat.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spv_instrument_ir::{Block, FileId, Id, Inst, Instruction, spirv::Op};
+use spv_instrument_ir::{Block, FileId, Id, Inst, Instruction, spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op}};
 
 use super::flow::{Edge, Flow};
+
+/// How many blocks without code are looked through, as a corrupt module can chain them in a ring.
+const MAX_EMPTY_BLOCKS: usize = 32;
 
 /// A line in one copy of a function's code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,16 +37,12 @@ pub(super) fn entries(flow: &Flow<'_>) -> Vec<LineEntry> {
     let blocks = flow.dominators.preorder();
     let mut finder = Finder {
         flow,
-        code: blocks
-            .iter()
-            .map(|&block| (block, code(flow, block)))
-            .collect(),
+        code: blocks.iter().map(|&block| (block, code(flow, block))).collect(),
         entered: FxHashMap::default(),
         found: Vec::new(),
     };
-    for block in blocks {
-        finder.visit(block);
-    }
+    blocks.iter().for_each(|&block| finder.drop_early_line(block));
+    blocks.iter().for_each(|&block| finder.visit(block));
     finder.found.sort_by_key(|entry| entry.inst);
     finder.found
 }
@@ -61,19 +60,26 @@ pub(super) fn is_code(flow: &Flow<'_>, block: Block, instruction: Instruction<'_
 
 /// The start of each run of a block's code that is on one line.
 fn code(flow: &Flow<'_>, block: Block) -> Vec<(Inst, Line)> {
-    let mut runs: Vec<(Inst, Line)> = Vec::new();
-    let body = flow.program.input.block_body(block);
-    for inst in body
-        .filter(|&inst| is_code(flow, block, inst))
-        .map(Instruction::inst)
-    {
-        let line = flow.program.sources.location(inst).map(|location| Line {
+    let (input, sources) = (flow.program.input, &flow.program.sources);
+    let is_marker = |at: Instruction<'_>| at.op() == Op::Line || sources.debug_op(at) == Some(Debug::DebugLine);
+    let line_at = |inst| {
+        sources.location(inst).map(|location| Line {
             file: location.file,
             number: location.line,
             inlined_at: flow.scopes.at(inst).inlined_at,
-        });
-        let is_new = |line: &Line| runs.last().is_none_or(|run| run.1 != *line);
-        runs.extend(line.filter(is_new).map(|line| (inst, line)));
+        })
+    };
+    let mut runs: Vec<(Inst, Line)> = Vec::new();
+    let mut body = input.block_body(block).peekable();
+    while let Some(instruction) = body.next() {
+        let inst = instruction.inst();
+        // Slang marks a statement such as `a = b` even where it needs no instruction.
+        let is_bare_statement = is_marker(instruction)
+            && (body.peek()).is_some_and(|&next| is_marker(next) && line_at(next.inst()) != line_at(inst));
+        if is_bare_statement || is_code(flow, block, instruction) {
+            let is_new = |line: &Line| runs.last().is_none_or(|run| run.1 != *line);
+            runs.extend(line_at(inst).filter(is_new).map(|line| (inst, line)));
+        }
     }
     runs
 }
@@ -87,6 +93,19 @@ struct Finder<'f, 'm> {
 }
 
 impl Finder<'_, '_> {
+    /// Slang puts the next statement's line on the branch that leads to it.
+    fn drop_early_line(&mut self, block: Block) {
+        let input = self.flow.program.input;
+        let branch = |block| Some(input.terminator(block)).filter(|end| end.op() == Op::Branch);
+        let next = |&block: &Block| input.block(branch(block)?.id(0));
+        let ahead = std::iter::successors(next(&block), next).take(MAX_EMPTY_BLOCKS);
+        let coming = ahead.filter_map(|block| self.runs(block).first()).next();
+        let early = branch(block).zip(coming).map(|(branch, run)| (branch.inst(), run.1));
+        if let Some(runs) = self.code.get_mut(&block) {
+            runs.pop_if(|last| Some(*last) == early);
+        }
+    }
+
     fn visit(&mut self, block: Block) {
         let dominators = &self.flow.dominators;
         let innermost = self.flow.loops(block).next();
@@ -104,7 +123,7 @@ impl Finder<'_, '_> {
                     self.edges(header, |from| dominators.dominates(header, from))
                 }
                 (None, _) if index == 0 && self.continues(block, line) => {
-                    if self.only_joins(inst, block) {
+                    if self.only_joins(block) {
                         continue;
                     }
                     self.edges(block, |from| !self.ends_on(from, line))
@@ -145,10 +164,15 @@ impl Finder<'_, '_> {
         !self.flow.is_loop(block) && predecessors.any(|from| self.ends_on(from, line))
     }
 
-    /// The branch on the result of `a && b` has the line of `b`, even where that did not run.
-    fn only_joins(&self, inst: Inst, block: Block) -> bool {
-        let terminator = self.flow.program.input.terminator(block);
-        terminator.inst() == inst && terminator.op() == Op::BranchConditional
+    /// glslang takes up the result of `a && b` or `c ? a : b` on the line of `b`, even where that
+    /// did not run.
+    fn only_joins(&self, block: Block) -> bool {
+        let end = self.runs(block).get(1).map(|run| run.0);
+        let body = self.flow.program.input.block_body(block);
+        let mut first_run = body.take_while(|instruction| Some(instruction.inst()) != end);
+        first_run.all(|instruction| {
+            matches!(instruction.op(), Op::Load | Op::BranchConditional) || !is_code(self.flow, block, instruction)
+        })
     }
 
     fn edges(&self, to: Block, is_wanted: impl Fn(Block) -> bool) -> Vec<Point> {
