@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use spv_instrument_report::{Capacity, CommandKind, Draw, Manifest, ModuleUse, Stage, Writer, layout::header};
+use spv_instrument_report::{
+    Capacity, CommandKind, Draw, Manifest, ModuleUse, Stage, Writer, layout::header,
+};
 use spv_instrument_tests::{Build, Project, current_tools, require};
 
-use crate::coverage::{PROGRAM, SLANG_LACKS, for_each_build, model};
+use crate::coverage::{PROGRAM, for_each_build, model};
 use crate::{Host, dispatch, draw, kernel, line_of, step};
 
 const SIMPLE: &str = "\
@@ -22,14 +24,13 @@ void main() {
 }";
 
 #[test]
-fn each_line_and_function_has_the_hits_of_the_cpu() {
+fn lines_and_functions_have_the_hits_of_the_cpu() {
     require!(current_tools());
     let (counts, output) = model(16);
     let spec = |mark| format!("work.h:{}", line_of(PROGRAM, mark));
-    let mut wanted: BTreeMap<_, _> = counts
-        .iter()
-        .filter(|(mark, _)| !SLANG_LACKS.contains(mark)).map(|(mark, &hits)| (spec(mark), hits))
-        .collect();
+    // Coverage is tested on every line. These are the ones that span blocks or repeat.
+    let marks = ["for", "skip", "left", "while", "never"];
+    let mut wanted = BTreeMap::from(marks.map(|mark| (spec(mark), counts[mark])));
     wanted.extend([
         ("twice".to_owned(), counts["early"]),
         ("main".to_owned(), 16),
@@ -175,7 +176,10 @@ fn a_temporary_breakpoint_waits_for_the_first_command_that_reaches_it() {
     for host in Host::BOTH {
         let outcome = host.run(&project, &scenario, &["--tbreak", "k.comp:13"]);
         let finding = outcome.expect_status(0).expect_finding("breakpoint");
-        assert_eq!((&finding["command"]["index"], &finding["hits"]), (&json!(1), &json!(8)));
+        assert_eq!(
+            (&finding["command"]["index"], &finding["hits"]),
+            (&json!(1), &json!(8))
+        );
     }
 }
 
@@ -190,13 +194,24 @@ fn decode_keeps_the_first_command_of_a_temporary_breakpoint() {
     let mut writer = Writer::new(&mut words, capacity, 16).unwrap();
     let modules = [ModuleUse::new(&manifest, Stage::Compute.slot())];
     for index in 0..3 {
-        writer.push(&mut words, &Draw::new(CommandKind::Dispatch, index, &modules)).unwrap();
+        writer
+            .push(
+                &mut words,
+                &Draw::new(CommandKind::Dispatch, index, &modules),
+            )
+            .unwrap();
         // The command's site bits are the lowest counters so far.
         let bits = words[header::COUNTERS_START] as usize;
         words[bits] = u32::from(index > 0);
     }
     project.write_words("results.bin", &words);
-    let outcome = project.cli(&["decode", "results.bin", "k.comp.out.spv.json", "--format", "json"]);
+    let outcome = project.cli(&[
+        "decode",
+        "results.bin",
+        "k.comp.out.spv.json",
+        "--format",
+        "json",
+    ]);
     assert_eq!(outcome.expect_finding("breakpoint")["command"]["index"], 1);
 }
 

@@ -53,7 +53,7 @@ void work(uint id) {
 ";
 
 /// Slang puts the whole of an expression on one line.
-pub const SLANG_LACKS: [&str; 3] = ["right", "high", "low"];
+const SLANG_LACKS: [&str; 3] = ["right", "high", "low"];
 
 /// How often each marked line of [`PROGRAM`] runs for the ids below `count`, and its output.
 pub fn model(count: u32) -> (BTreeMap<&'static str, u64>, Vec<u32>) {

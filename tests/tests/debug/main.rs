@@ -70,7 +70,11 @@ fn draw(project: &Project, name: &str) -> String {
 /// A compute shader of 8 invocations a group. `code` starts on line 11, and has the buffer `o`.
 fn kernel(extensions: &[&str], code: &str) -> String {
     let mut head = vec!["#version 450".to_owned()];
-    head.extend(extensions.iter().map(|name| format!("#extension GL_EXT_{name} : require")));
+    head.extend(
+        extensions
+            .iter()
+            .map(|name| format!("#extension GL_EXT_{name} : require")),
+    );
     head.push("layout(local_size_x = 8) in;".to_owned());
     head.push("layout(binding = 0) buffer Out { uint o[]; };".to_owned());
     head.resize(10, String::new());

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use spv_instrument_tests::{
-    Build, GLSL_DEBUG_BREAK, Outcome, Project, SLANG_DEBUG_BREAK, current_tools, feature, require, slang,
+    Build, GLSL_DEBUG_BREAK, Outcome, Project, SLANG_DEBUG_BREAK, current_tools, feature, require,
+    slang,
 };
 
 use crate::{Host, dispatch, kernel, line_of};
@@ -192,10 +193,17 @@ fn no_value_adds_an_access_that_could_be_invalid() {
         OpReturn
         OpFunctionEnd"#;
     let project = Project::new();
-    let shader = project.assemble("f.spvasm", source).instrument(&["--checks", "none", "--break", "fill"]);
+    let shader = project
+        .assemble("f.spvasm", source)
+        .instrument(&["--checks", "none", "--break", "fill"]);
     let values = &shader.manifest()["messages"][0]["values"];
     assert_eq!(*values, json!([{"name": "half", "type": "f32", "word": 0}]));
     // Compilers pass elements like this, and the validator takes that only when told to.
-    let args = ["--target-env", "vulkan1.2", "--before-hlsl-legalization", shader.name()];
+    let args = [
+        "--target-env",
+        "vulkan1.2",
+        "--before-hlsl-legalization",
+        shader.name(),
+    ];
     Outcome::of(project.tool("spirv-val").args(args)).expect_status(0);
 }

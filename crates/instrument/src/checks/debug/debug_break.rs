@@ -41,7 +41,11 @@ fn caller_of_assert(context: &Context<'_>, call: Instruction<'_>) -> Option<Sour
     let line = u32::try_from(input.constant(call.id(2))?).ok()?;
     let earlier = (0..=call.inst().number()).rev().take(LOOK_BACK);
     let mut files = earlier.filter_map(|number| {
-        Some(&sources.file(sources.location(input.numbered(number).ok()?)?.file).name)
+        Some(
+            &sources
+                .file(sources.location(input.numbered(number).ok()?)?.file)
+                .name,
+        )
     });
     files.next().filter(|file| file.ends_with(SLANG_HEADER))?;
     let file = files.find(|file| !file.ends_with(SLANG_HEADER))?;

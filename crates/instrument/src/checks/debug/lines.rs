@@ -4,7 +4,10 @@
 //! It counts once each time it runs, and a loop's first line counts once more for each repeat.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spv_instrument_ir::{Block, FileId, Id, Inst, Instruction, spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op}};
+use spv_instrument_ir::{
+    Block, FileId, Id, Inst, Instruction,
+    spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op},
+};
 
 use super::flow::{Edge, Flow};
 
@@ -37,11 +40,16 @@ pub(super) fn entries(flow: &Flow<'_>) -> Vec<LineEntry> {
     let blocks = flow.dominators.preorder();
     let mut finder = Finder {
         flow,
-        code: blocks.iter().map(|&block| (block, code(flow, block))).collect(),
+        code: blocks
+            .iter()
+            .map(|&block| (block, code(flow, block)))
+            .collect(),
         entered: FxHashMap::default(),
         found: Vec::new(),
     };
-    blocks.iter().for_each(|&block| finder.drop_early_line(block));
+    blocks
+        .iter()
+        .for_each(|&block| finder.drop_early_line(block));
     blocks.iter().for_each(|&block| finder.visit(block));
     finder.found.sort_by_key(|entry| entry.inst);
     finder.found
@@ -61,7 +69,8 @@ pub(super) fn is_code(flow: &Flow<'_>, block: Block, instruction: Instruction<'_
 /// The start of each run of a block's code that is on one line.
 fn code(flow: &Flow<'_>, block: Block) -> Vec<(Inst, Line)> {
     let (input, sources) = (flow.program.input, &flow.program.sources);
-    let is_marker = |at: Instruction<'_>| at.op() == Op::Line || sources.debug_op(at) == Some(Debug::DebugLine);
+    let is_marker =
+        |at: Instruction<'_>| at.op() == Op::Line || sources.debug_op(at) == Some(Debug::DebugLine);
     let line_at = |inst| {
         sources.location(inst).map(|location| Line {
             file: location.file,
@@ -75,7 +84,8 @@ fn code(flow: &Flow<'_>, block: Block) -> Vec<(Inst, Line)> {
         let inst = instruction.inst();
         // Slang marks a statement such as `a = b` even where it needs no instruction.
         let is_bare_statement = is_marker(instruction)
-            && (body.peek()).is_some_and(|&next| is_marker(next) && line_at(next.inst()) != line_at(inst));
+            && (body.peek())
+                .is_some_and(|&next| is_marker(next) && line_at(next.inst()) != line_at(inst));
         if is_bare_statement || is_code(flow, block, instruction) {
             let is_new = |line: &Line| runs.last().is_none_or(|run| run.1 != *line);
             runs.extend(line_at(inst).filter(is_new).map(|line| (inst, line)));
@@ -100,7 +110,9 @@ impl Finder<'_, '_> {
         let next = |&block: &Block| input.block(branch(block)?.id(0));
         let ahead = std::iter::successors(next(&block), next).take(MAX_EMPTY_BLOCKS);
         let coming = ahead.filter_map(|block| self.runs(block).first()).next();
-        let early = branch(block).zip(coming).map(|(branch, run)| (branch.inst(), run.1));
+        let early = branch(block)
+            .zip(coming)
+            .map(|(branch, run)| (branch.inst(), run.1));
         if let Some(runs) = self.code.get_mut(&block) {
             runs.pop_if(|last| Some(*last) == early);
         }
@@ -171,7 +183,8 @@ impl Finder<'_, '_> {
         let body = self.flow.program.input.block_body(block);
         let mut first_run = body.take_while(|instruction| Some(instruction.inst()) != end);
         first_run.all(|instruction| {
-            matches!(instruction.op(), Op::Load | Op::BranchConditional) || !is_code(self.flow, block, instruction)
+            matches!(instruction.op(), Op::Load | Op::BranchConditional)
+                || !is_code(self.flow, block, instruction)
         })
     }
 
