@@ -1,16 +1,26 @@
 // `device-address`. An address is two words, low first, since a device may lack 64-bit integers.
 //
-// A window is what is known of a root pointer: its address, the bytes of its buffer below it, and
-// those bytes plus the ones above it. Each distance stops at MAX_REACH. A root in no buffer has an
-// empty window, and one just past a buffer's end has nothing above it.
+// A window is the buffer that a root pointer lies in, or else the gap between two buffers: its
+// start, then its length, whose high word also holds the fields below. Only roots are searched for,
+// since a search at each access would make drivers compile many times more slowly.
 
 @group(0) @binding(2) var<storage, read> address_table: array<u32>;
 
-const MAX_REACH = 0x7fffffffu;
-const MAGIC = 0x49565053u;
+const LENGTH_BITS = 0xffffu;
+const IS_GAP = 0x10000u;
+const IS_OPEN = 0x20000u;
+const ROOT_IS_NULL = 0x40000u;
+const ROOT_IS_START = 0x80000u;
+// From this bit up: the leading zeros of the last offset in a buffer that ends where this one starts.
+const NEIGHBOUR = 24u;
+const NO_NEIGHBOUR = 33u;
+
 const BUFFER_WORDS = 4u;
+// The high word of the furthest that a gap is followed from a root.
+const GAP_REACH = 0x4000u;
 // No system maps its first pages, so an address in them is a null pointer plus an offset.
 const NULL_PAGES = 0x10000u;
+const MAGIC = 0x49565053u;
 
 // In the order of an access's sites.
 const OUTSIDE_OWN_BUFFER = 0u;
@@ -28,89 +38,122 @@ fn difference(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
     return vec2(a.x - b.x, a.y - b.y - u32(a.x < b.x));
 }
 
-fn reach(lower: vec2<u32>, upper: vec2<u32>) -> u32 {
-    let bytes = difference(upper, lower);
-    return select(MAX_REACH, min(bytes.x, MAX_REACH), bytes.y == 0u);
-}
-
 fn table_address(offset: u32) -> vec2<u32> {
     return vec2(address_table[offset], address_table[offset + 1u]);
 }
 
-// The start and end of the last buffer that starts at or below `address`. With none they are those
-// of the first buffer, or zeros. Every invocation takes the same number of steps.
-fn nearest_buffer(snapshot: u32, address: vec2<u32>) -> vec4<u32> {
-    var count = select(address_table[snapshot], 0u, snapshot == 0u);
-    var entry = snapshot + 1u;
-    var found = vec4(0u);
-    if count != 0u {
-        while count > 1u {
-            let half = count >> 1u;
-            let middle = entry + half * BUFFER_WORDS;
-            entry = select(middle, entry, precedes(address, table_address(middle)));
-            count -= half;
-        }
-        found = vec4(table_address(entry), table_address(entry + 2u));
-    }
-    return found;
+fn window_length(window: vec4<u32>) -> vec2<u32> {
+    return vec2(window.z, window.w & LENGTH_BITS);
 }
 
-// Whether `address` is in `buffer` or just past its end.
-fn touches(buffer: vec4<u32>, address: vec2<u32>) -> bool {
-    return !(precedes(address, buffer.xy) | precedes(buffer.zw, address));
+fn holds(window: vec4<u32>, address: vec2<u32>) -> bool {
+    return precedes(difference(address, window.xy), window_length(window));
+}
+
+// Addresses wrap here, so the gap after the last buffer leads to the first.
+fn gap_window(root: vec2<u32>, start: vec2<u32>, end: vec2<u32>) -> vec4<u32> {
+    let below = difference(root, start);
+    let above = difference(end, root);
+    let near_start = select(start, root - vec2(0u, GAP_REACH), below.y >= GAP_REACH);
+    let near_end = select(end, root + vec2(0u, GAP_REACH), above.y >= GAP_REACH);
+    return vec4(near_start, difference(near_end, near_start) | vec2(0u, IS_GAP));
+}
+
+fn buffer_window(start: vec2<u32>, end: vec2<u32>, lower_start: vec2<u32>, lower_end: vec2<u32>) -> vec4<u32> {
+    let lower_size = difference(lower_end, lower_start);
+    let zeros = select(0u, countLeadingZeros(lower_size.x - 1u), lower_size.y == 0u);
+    let neighbour = select(NO_NEIGHBOUR, zeros, all(lower_end == start));
+    return vec4(start, difference(end, start) | vec2(0u, neighbour << NEIGHBOUR));
+}
+
+// Lets every access pass.
+fn open_window() -> vec4<u32> {
+    return vec4(0u, 0u, 0u, IS_GAP | IS_OPEN);
 }
 
 fn find_window(root: vec2<u32>) -> vec4<u32> {
-    let buffer = nearest_buffer(address_table[0], root);
-    let below = reach(buffer.xy, root);
-    let distances = vec2(below, below + reach(root, buffer.zw));
-    return vec4(root, select(vec2(0u), distances, touches(buffer, root)));
-}
-
-fn window_offset(window: vec4<u32>, address: vec2<u32>) -> vec2<u32> {
-    return difference(address, difference(window.xy, vec2(window.z, 0u)));
-}
-
-// Like `find_window`, but without a search if `root` is in the buffer of the window `last`.
-fn move_window(last: vec4<u32>, root: vec2<u32>) -> vec4<u32> {
-    var window = last;
-    if any(root != last.xy) {
-        let offset = window_offset(last, root);
-        window = vec4(root, offset.x, last.w);
-        if (offset.y != 0u) | (offset.x >= last.w) {
-            window = find_window(root);
+    let snapshot = address_table[0];
+    let count = select(address_table[snapshot], 0u, snapshot == 0u);
+    let all_gap = vec4(root - vec2(0u, GAP_REACH), 0u, (2u * GAP_REACH) | IS_GAP);
+    var window = select(all_gap, open_window(), snapshot == 0u);
+    if count != 0u {
+        // Counts the buffers that end at or below the root, in as many steps for any root.
+        var ended = 0u;
+        for (var choices = count + 1u; choices > 1u; choices -= choices >> 1u) {
+            let more = ended + (choices >> 1u);
+            ended = select(more, ended, precedes(root, table_address(snapshot + more * BUFFER_WORDS - 1u)));
         }
+        let upper = snapshot + 1u + BUFFER_WORDS * select(ended, 0u, ended == count);
+        let lower = snapshot + 1u + BUFFER_WORDS * (select(ended, count, ended == 0u) - 1u);
+        let start = table_address(upper);
+        let lower_end = table_address(lower + 2u);
+        let buffer = buffer_window(start, table_address(upper + 2u), table_address(lower), lower_end);
+        window = select(gap_window(root, lower_end, start), buffer, holds(buffer, root));
     }
     return window;
 }
 
-// Whether an access needs a closer look. `low_bits` are those that its alignment forbids.
-fn leaves_window(window: vec4<u32>, address: vec2<u32>, size: u32, low_bits: u32) -> bool {
-    let offset = window_offset(window, address);
-    let starts = max(window.w, size - 1u) - (size - 1u);
-    return ((offset.y | (address.x & low_bits)) != 0u) | (offset.x >= starts);
+// Like `find_window`, but without a search if `root` is in the window `last`.
+fn move_window(last: vec4<u32>, root: vec2<u32>) -> vec4<u32> {
+    var window = last;
+    if !holds(last, root) {
+        window = find_window(root);
+    }
+    return window;
 }
 
-// Judges an access that left its window. Only a root inside a buffer says where the access belongs,
-// and a root at which one buffer ends and the next starts can belong to either.
-fn address_fault(window: vec4<u32>, address: vec2<u32>, size: u32, low_bits: u32) -> u32 {
-    let snapshot = address_table[0];
-    let buffer = nearest_buffer(snapshot, address);
-    let is_live = !precedes(address, buffer.xy) & precedes(address, buffer.zw);
-    let is_null = (address.y == 0u) & ((address.x < NULL_PAGES) | all(window.xy == vec2(0u)));
-    let has_left = (window.z < window.w) & !(is_live & touches(buffer, window.xy));
+// Adds what the window must remember of its root.
+fn rooted_window(window: vec4<u32>, root: vec2<u32>) -> vec4<u32> {
+    let is_null = select(0u, ROOT_IS_NULL, all(root == vec2(0u)));
+    return vec4(window.xyz, window.w | is_null | select(0u, ROOT_IS_START, all(root == window.xy)));
+}
 
-    var fault = select(NO_FAULT, MISALIGNED, (address.x & low_bits) != 0u);
-    fault = select(fault, STRADDLES_END, reach(address, buffer.zw) < size);
-    fault = select(select(IN_NO_BUFFER, THROUGH_NULL, is_null), fault, is_live);
-    fault = select(fault, OUTSIDE_OWN_BUFFER, has_left);
-    return select(fault, NO_FAULT, snapshot == 0u);
+// How many offsets in the first 4 GiB of a buffer's window have `size` bytes after them.
+fn starts_in_window(window: vec4<u32>, size: u32) -> u32 {
+    let length = select(window.z, ~0u, (window.w & LENGTH_BITS) != 0u);
+    return select(max(length, size - 1u) - (size - 1u), 0u, (window.w & IS_GAP) != 0u);
+}
+
+// Whether an access needs a closer look. `low_bits` are those that its alignment forbids.
+fn leaves_window(window: vec4<u32>, address: vec2<u32>, size: u32, low_bits: u32) -> bool {
+    let offset = difference(address, window.xy);
+    return ((offset.y | (address.x & low_bits)) != 0u) | (offset.x >= starts_in_window(window, size));
+}
+
+// How many elements of an array that starts `start` bytes after `pointer` need no closer look. With
+// this an access compares only its index, and the rest is the same each time round a loop.
+fn elements_in_window(window: vec4<u32>, pointer: vec2<u32>, size: u32, low_bits: u32, start: u32, stride: u32) -> u32 {
+    let first = vec2(pointer.x + start, pointer.y + u32(pointer.x + start < start));
+    let spare = min(starts_in_window(window, size) - 1u - (first.x - window.x), 0x7fffffffu);
+    return select(spare / stride + 1u, 0u, leaves_window(window, first, size, low_bits));
+}
+
+// The closer look. A root in a gap may be biased or just past a buffer's end, so it only says that
+// the gap is wrong. A root at which one buffer ends and the next starts can belong to either.
+fn address_fault(window: vec4<u32>, address: vec2<u32>, size: u32, low_bits: u32) -> u32 {
+    let offset = difference(address, window.xy);
+    let is_inside = precedes(offset, window_length(window));
+    let room = difference(window_length(window), offset);
+    let is_in_neighbour = ((window.w & ROOT_IS_START) != 0u) & (offset.y == ~0u)
+        & (countLeadingZeros(~offset.x) >= (window.w >> NEIGHBOUR));
+    let is_null = (address.y == 0u) & ((address.x < NULL_PAGES) | ((window.w & ROOT_IS_NULL) != 0u));
+
+    let placed = select(NO_FAULT, MISALIGNED, ((address.x & low_bits) != 0u) & ((window.w & IS_OPEN) == 0u));
+    let inside = select(placed, STRADDLES_END, (room.y == 0u) & (room.x < size));
+    let of_buffer = select(select(OUTSIDE_OWN_BUFFER, placed, is_in_neighbour), inside, is_inside);
+    let of_gap = select(placed, select(IN_NO_BUFFER, THROUGH_NULL, is_null), is_inside);
+    return select(of_buffer, of_gap, (window.w & IS_GAP) != 0u);
+}
+
+// The start of the buffer that an access belongs to, or 0.
+fn window_base(window: vec4<u32>) -> vec2<u32> {
+    return select(window.xy, vec2(0u), (window.w & IS_GAP) != 0u);
 }
 
 // Does nothing, in a way that no compiler can see. lavapipe runs a short branch even when no
 // invocation takes it, and then loads through any uniform address. It does skip one that holds another.
 fn keep_branch() {
-    if word(0u) == 0u {
+    if invocation.x == MAGIC {
         put(0u, MAGIC);
     }
 }

@@ -214,18 +214,25 @@ fn an_offset_from_the_host_can_lead_to_another_buffer() {
 }
 
 #[test]
-fn an_access_from_an_uncertain_root_is_still_checked() {
+fn a_root_past_the_end_cannot_reach_the_gap_that_follows() {
     require_addresses!();
     let project = Project::new();
-    let shader = project.glsl("biased.comp", &kernel("", "result = p.at[n];"));
-    let (far, lost) = (1 << 28, fault("is in no live buffer"));
-    let biased = at("short", -4 * i64::from(far));
-    let steps = step(shader.name(), &biased, far + 2, &result(3))
-        + &step(
-            shader.name(),
-            &biased,
-            far + 3,
-            &format!("{lost}, {}", result(0)),
-        );
+    let shader = project.glsl("end.comp", &kernel("", "result = p.at[n];"));
+    let lost = format!("{}, {}", fault("is in no live buffer"), result(0));
+    let steps = step(shader.name(), &at("short", 12), -1, &result(3))
+        + &step(shader.name(), &at("short", 12), 0, &lost);
     run(&project, &steps).expect_stdout(&["0 bytes past the end of buffer `short`"]);
+}
+
+#[test]
+fn an_integer_that_is_an_address_on_one_path_only_is_looked_up() {
+    require_addresses!();
+    let body = "uint64_t bits = 0; if (n > 0) bits = uint64_t(p); result = Word(bits + 4).value;";
+    for build in BUILDS {
+        let project = Project::new();
+        let shader = project.glsl_as(build, "either.comp", &kernel("", body));
+        let steps = step(shader.name(), &at("a", 0), 1, &result(101))
+            + &step(shader.name(), &at("a", 0), 0, &fault("null pointer"));
+        run(&project, &steps);
+    }
 }

@@ -107,6 +107,7 @@ impl Flow {
             carries: Vec::new(),
             feeds: Vec::new(),
             sums: Vec::new(),
+            moves: Vec::new(),
         };
         for function in module.functions() {
             let id = module.function_id(function);
@@ -115,7 +116,12 @@ impl Flow {
         let addresses = Marks::spread(graph.sources, graph.carries);
         let sums = graph.sums.into_iter();
         let mixed = sums.filter(|&[_, a, b]| addresses.has(a) && addresses.has(b));
-        let mixtures = Marks::spread(mixed.map(|[sum, ..]| sum).collect(), graph.feeds);
+        let is_undefined = |id| module.def(id).is_some_and(|def| def.op() == Op::Undef);
+        let moves = graph.moves.into_iter();
+        let diluted = moves
+            .filter(|&(from, to)| addresses.has(to) && !addresses.has(from) && !is_undefined(from));
+        let seeds = mixed.map(|[sum, ..]| sum).chain(diluted.map(|(_, to)| to));
+        let mixtures = Marks::spread(seeds.collect(), graph.feeds);
         Self {
             addresses,
             mixtures,
@@ -127,7 +133,8 @@ impl Flow {
         self.addresses.has(value)
     }
 
-    /// Whether `value` depends on a sum or difference of two possible addresses, as `b - a` does.
+    /// Whether `value` depends on a sum or difference of two possible addresses, as `b - a` does, or
+    /// on an integer that is an address only some of the time.
     pub fn is_mixed(&self, value: Id) -> bool {
         self.mixtures.has(value)
     }
@@ -144,13 +151,20 @@ struct Graph<'m> {
     /// All edges but those into pointers, which make a fresh start.
     feeds: Vec<(Id, Id)>,
     sums: Vec<[Id; 3]>,
+    /// The edges along which a whole value moves.
+    moves: Vec<(Id, Id)>,
 }
 
 impl Graph<'_> {
     fn add(&mut self, function: Id, inst: Instruction<'_>) {
         match (inst.op(), inst.result()) {
             (Op::Store, _) if is_local(self.module, inst.id(0)) => {
-                self.copy(inst.id(1), self.holder(inst.id(0)));
+                let (value, holder) = (inst.id(1), self.holder(inst.id(0)));
+                if self.is_followed(inst.id(0)) {
+                    self.copy(value, holder);
+                } else {
+                    self.feed(value, holder);
+                }
             }
             (Op::ReturnValue, _) => self.copy(inst.id(0), function),
             (Op::AccessChain | Op::InBoundsAccessChain, Some(chain))
@@ -166,7 +180,7 @@ impl Graph<'_> {
 
     fn value(&mut self, inst: Instruction<'_>, result: Id) {
         let form = Form::of(self.module, result);
-        let is_followed = |value| form.is_some() && Form::of(self.module, value).is_some();
+        let has_form = |value| form.is_some() && Form::of(self.module, value).is_some();
         match (inst.op(), Derivation::of(inst)) {
             _ if form == Some(Form::Pointer) => self.sources.push(result),
             (Op::Load, _) if is_local(self.module, inst.id(0)) => self.load(inst.id(0), result),
@@ -176,10 +190,12 @@ impl Graph<'_> {
                 .for_each(|value| self.copy(value, result)),
             (Op::Select, _) => inst.ids_from(1).for_each(|value| self.copy(value, result)),
             (Op::FunctionParameter, _) => {}
-            (_, Derivation::Same(value)) if is_followed(value) => self.copy(value, result),
+            (_, Derivation::Same(value)) if has_form(value) => self.copy(value, result),
             (_, Derivation::Sum(a, b)) => {
-                self.copy(a, result);
-                self.copy(b, result);
+                for part in [a, b] {
+                    self.carries.push((part, result));
+                    self.feed(part, result);
+                }
                 self.sums.push([result, a, b]);
             }
             (op, _) => {
@@ -201,20 +217,26 @@ impl Graph<'_> {
         }
     }
 
-    /// The parts of a struct or array are not told apart, so a load from one starts afresh.
     fn load(&mut self, pointer: Id, result: Id) {
         let holder = self.holder(pointer);
-        let contents = self.module.pointee_of(holder);
-        if contents.is_some_and(|(_, ty)| Form::of_type(self.module, ty).is_some()) {
-            let is_high_word = (self.module.def(pointer)).is_some_and(|chain| {
-                holder != pointer && self.module.constant(chain.id(1)) == Some(1)
-            });
-            self.carries
-                .extend((!is_high_word).then_some((holder, result)));
+        if self.is_followed(pointer) {
+            self.carries.push((holder, result));
         } else if Form::of(self.module, result) == Some(Form::Bits) {
             self.sources.push(result);
         }
-        self.feeds.push((holder, result));
+        self.feed(holder, result);
+    }
+
+    /// Whether a local pointer reaches a whole address or its low word. The parts of a struct or
+    /// array are not told apart, so a load from one starts afresh.
+    fn is_followed(&self, pointer: Id) -> bool {
+        let (module, holder) = (self.module, self.holder(pointer));
+        let is_high_word = holder != pointer
+            && module
+                .def(pointer)
+                .is_some_and(|chain| module.constant(chain.id(1)) == Some(1));
+        let contents = module.pointee_of(holder);
+        !is_high_word && contents.is_some_and(|(_, ty)| Form::of_type(module, ty).is_some())
     }
 
     fn call(&mut self, call: Instruction<'_>, result: Id) {
@@ -234,9 +256,16 @@ impl Graph<'_> {
 
     fn copy(&mut self, from: Id, to: Id) {
         self.carries.push((from, to));
-        if Form::of(self.module, to) != Some(Form::Pointer) {
-            self.feeds.push((from, to));
+        if self.feed(from, to) {
+            self.moves.push((from, to));
         }
+    }
+
+    /// Whether the edge was added.
+    fn feed(&mut self, from: Id, to: Id) -> bool {
+        let is_fresh = Form::of(self.module, to) == Some(Form::Pointer);
+        self.feeds.extend((!is_fresh).then_some((from, to)));
+        !is_fresh
     }
 
     fn holder(&self, pointer: Id) -> Id {

@@ -1,10 +1,11 @@
 //! `device-address`: an access through a physical pointer that leaves its buffer, or is misaligned.
 //!
-//! Each access is compared with the window of its pointer's root. Only one that leaves the window
-//! is searched for and judged, so a wrong guess at the root costs time and raises no alarm.
+//! Each access is compared with the window of its pointer's root, in a way that is quick and can
+//! doubt too much. Only a doubtful access is judged exactly.
 
 mod bits;
 mod flow;
+mod home;
 mod places;
 mod windows;
 
@@ -16,18 +17,11 @@ use spv_instrument_ir::{
 use spv_instrument_report::{Check, ValueType};
 use windows::Windows;
 
-use crate::shared::{Access, AccessKind, At, Context, Path, PathStep, Remedy, Report, StepKind};
+use crate::shared::{
+    Access, AccessKind, Context, ElementName, Path, PathStep, Remedy, Report, StepKind,
+};
 
-/// The end of each headline, in the order of the faults in shaders/addresses.wgsl.
-const FAULTS: [&str; 5] = [
-    "is out of the bounds of its buffer",
-    "straddles the end of its buffer",
-    "is in no live buffer: the address was freed or never valid",
-    "goes through a null pointer",
-    "is misaligned: its address must be a multiple of",
-];
-const MISALIGNED: usize = 4;
-const NO_FAULT: u32 = FAULTS.len() as u32;
+const NO_FAULT: u32 = 5;
 
 pub(super) fn run(context: &mut Context<'_>) {
     let input = context.input;
@@ -56,8 +50,7 @@ pub(super) fn run(context: &mut Context<'_>) {
             continue;
         };
         let windows = windows.get_or_insert_with(|| Windows::new(context));
-        let window = windows.of(context, access.pointer);
-        check(&mut context.before(inst), &access, path, window, size);
+        check(context, windows, &access, path, size);
     }
     if let Some(windows) = windows {
         windows.finish(context);
@@ -75,63 +68,113 @@ fn is_physical(module: &Module, pointer: Id) -> bool {
     )
 }
 
-fn check(at: &mut At<'_, '_>, access: &Access<'_>, path: Path, window: Id, size: Id) {
+fn check<'m>(
+    context: &mut Context<'m>,
+    windows: &mut Windows<'m>,
+    access: &Access<'_>,
+    path: Path,
+    size: Id,
+) {
+    let window = windows.of(context, access.pointer);
+    let at = &mut context.before(access.instruction.inst());
     let (inst, alignment) = (access.instruction.inst(), alignment(at.input, access));
-    let arguments = [
-        window,
-        address(at, access.pointer),
-        size,
-        at.uint(alignment - 1),
-    ];
-    let (leaves, is_reached) = (
-        at.call_helper("leaves_window", &arguments),
-        at.valid_so_far(inst),
-    );
+    let low_bits = at.uint(alignment - 1);
+    let leaves = match Element::of(at.input, &path, alignment) {
+        Some(Element {
+            start,
+            stride,
+            index,
+        }) => {
+            let shape = [size, low_bits, at.uint(start), at.uint(stride)];
+            let count = windows.elements(at, window, path.root, shape);
+            let index = at.index_word(index);
+            at.test(Op::UGreaterThanEqual, &[index, count])
+        }
+        None => {
+            let arguments = [window, address(at, access.pointer), size, low_bits];
+            at.call_helper("leaves_window", &arguments)
+        }
+    };
+    let is_reached = at.valid_so_far(inst);
     let (is_doubtful, passes) = (at.and(leaves, is_reached), at.module.boolean(true));
     let valid = at.when_value(is_doubtful, passes, |at| {
+        let address = address(at, access.pointer);
         let (fault, none) = (
-            at.call_helper("address_fault", &arguments),
+            at.call_helper("address_fault", &[window, address, size, low_bits]),
             at.uint(NO_FAULT),
         );
         let valid = at.test(Op::IEqual, &[fault, none]);
-        let pair = at.module.type_of(arguments[1]);
-        let base = at
-            .cursor()
-            .value_of_words(Op::VectorShuffle, pair, &[window.0, window.0, 0, 1]);
-
-        let path = named(at.input, path);
-        let is_variable = |step: &PathStep| {
-            !matches!(step.kind, StepKind::Member(_)) && at.input.constant(step.index).is_none()
-        };
-        let name = path.name(at.input, path.steps.iter().rposition(is_variable));
+        let base = at.call_helper("window_base", &[window]);
+        let name = element_name(at.input, path);
         let report = Report::new(Check::DeviceAddress, inst, "")
-            .value_as("address", arguments[1], ValueType::Address)
+            .value_as("address", address, ValueType::Address)
             .value_as("base", base, ValueType::Address)
             .value("bytes", size)
             .note("it covers {bytes} {bytes:byte:bytes} at {address}")
             .element(&name);
-        let wordings = FAULTS.iter().enumerate().map(|(fault, end)| {
-            let text = format!("{} {} {end}", access.kind.phrase(), name.text);
-            match fault {
-                MISALIGNED => (
-                    format!("{text} {alignment}"),
-                    Some("VUID-RuntimeSpirv-PhysicalStorageBuffer64-06315"),
-                ),
-                _ => (
-                    text,
-                    Some("VUID-RuntimeSpirv-PhysicalStorageBuffer64-11819"),
-                ),
-            }
-        });
-        at.require_one_of(valid, fault, report, wordings);
+        let subject = format!("{} {}", access.kind.phrase(), name.text);
+        at.require_one_of(valid, fault, report, wordings(&subject, alignment));
         valid
     });
     at.guard(inst, valid, Remedy::Skip);
 }
 
+/// The headline and VUID of each fault, in the order of shaders/addresses.wgsl.
+fn wordings(subject: &str, alignment: u32) -> [(String, Option<&'static str>); NO_FAULT as usize] {
+    const IN_A_BUFFER: &str = "VUID-RuntimeSpirv-PhysicalStorageBuffer64-11819";
+    const ALIGNED: &str = "VUID-RuntimeSpirv-PhysicalStorageBuffer64-06315";
+    let misaligned = format!("is misaligned: its address must be a multiple of {alignment}");
+    [
+        ("is out of the bounds of its buffer", IN_A_BUFFER),
+        ("straddles the end of its buffer", IN_A_BUFFER),
+        (
+            "is in no live buffer: the address was freed or never valid",
+            IN_A_BUFFER,
+        ),
+        ("goes through a null pointer", IN_A_BUFFER),
+        (&misaligned, ALIGNED),
+    ]
+    .map(|(fault, vuid)| (format!("{subject} {fault}"), Some(vuid)))
+}
+
+/// An access `start + index * stride` bytes after its path's root, which is aligned for every index
+/// or for none.
+struct Element {
+    start: u32,
+    stride: u32,
+    index: Id,
+}
+
+impl Element {
+    fn of(module: &Module, path: &Path, alignment: u32) -> Option<Self> {
+        let (mut start, mut variable) = (0u32, None);
+        for step in &path.steps {
+            let count = match (step.kind, module.constant(step.index)) {
+                (StepKind::Member(_), _) => 1,
+                _ if step.bytes == 0 => return None,
+                // Larger bits may be a negative number.
+                (_, Some(count))
+                    if count >> (module.scalar_of(step.index)?.width().clamp(1, 32) - 1) == 0 =>
+                {
+                    count as u32
+                }
+                (_, None) if variable.replace(step).is_none() => 0,
+                _ => return None,
+            };
+            start = start.checked_add(step.bytes.checked_mul(count)?)?;
+        }
+        let step = variable.filter(|step| step.bytes % alignment == 0)?;
+        Some(Self {
+            start,
+            stride: step.bytes,
+            index: step.index,
+        })
+    }
+}
+
 /// Puts the way to a loaded pointer before its path, so that the name reads `mesh.indices.at[3]`.
 /// A pointer that has no name goes by its type's.
-fn named(module: &Module, mut path: Path) -> Path {
+fn element_name(module: &Module, mut path: Path) -> ElementName {
     const MAX_LINKS: usize = 4;
     for _ in 0..MAX_LINKS {
         let load = module.def(path.root).filter(|def| def.op() == Op::Load);
@@ -149,7 +192,8 @@ fn named(module: &Module, mut path: Path) -> Path {
     {
         path.root = ty;
     }
-    path
+    let is_variable = |step: &PathStep| module.constant(step.index).is_none();
+    path.name(module, path.steps.iter().rposition(is_variable))
 }
 
 /// The power of two that the instruction promises its address to be a multiple of.

@@ -8,14 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spv_instrument_ir::{
-    Function, Id, Instruction, Module,
-    spirv::{Op, StorageClass},
-};
+use spv_instrument_ir::{Function, Id, Inst, Instruction, Module, spirv::Op};
+use spv_instrument_report::Check;
 
 use super::{
     bits::address,
     flow::{Derivation, Flow, Form},
+    home::Home,
     places::{Places, Write},
 };
 use crate::shared::{At, Context, chain_shape};
@@ -30,7 +29,9 @@ enum Origin<'m> {
     Place(Instruction<'m>, Id),
     /// The instruction's result is a root.
     Root(Instruction<'m>),
-    /// There is no root, so each access is looked up by its own address.
+    /// It is half an address from a place that is not followed, so nothing can be said.
+    Lost(Instruction<'m>),
+    /// The value is undefined, or no address. Its window is empty, so no access fits.
     Unknown,
 }
 
@@ -43,19 +44,15 @@ enum Pending<'m> {
     Place(Id),
 }
 
-/// The part of a variable from which roots of one type are loaded.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Home {
-    base: Id,
-    /// `None` for an index that is not constant.
-    indices: SmallVec<[Option<u32>; 4]>,
-    ty: Id,
-}
-
 struct PushedRoot {
     variable: Id,
     users: BTreeSet<Function>,
+    /// The variable that holds the count for each [`Shape`].
+    counts: BTreeMap<Shape, Id>,
 }
+
+/// The last arguments of `elements_in_window`: size, low bits, start and stride.
+pub(super) type Shape = [Id; 4];
 
 pub(super) struct Windows<'m> {
     input: &'m Module,
@@ -68,6 +65,8 @@ pub(super) struct Windows<'m> {
     /// The variables that hold the window last found for a root from each home.
     caches: BTreeMap<Home, Id>,
     pushed: BTreeMap<Home, PushedRoot>,
+    /// The latest root from each home in a uniform buffer, with its window.
+    uniform: BTreeMap<Home, (Inst, Id)>,
     pending: Vec<Pending<'m>>,
 }
 
@@ -84,6 +83,7 @@ impl<'m> Windows<'m> {
             variables: FxHashMap::default(),
             caches: BTreeMap::new(),
             pushed: BTreeMap::new(),
+            uniform: BTreeMap::new(),
             pending: Vec::new(),
         }
     }
@@ -106,12 +106,36 @@ impl<'m> Windows<'m> {
                     break context.after(def.inst()).load(variable);
                 }
                 Origin::Root(def) => break self.look_up(context, def, value),
+                Origin::Lost(def) => {
+                    let reason =
+                        "an address's low word passes through a variable that cannot be followed";
+                    context.skip(Check::DeviceAddress, def.inst(), reason);
+                    break context.after(def.inst()).call_helper("open_window", &[]);
+                }
                 Origin::Unknown => break self.empty,
             }
         };
         self.known
             .extend(passed.into_iter().map(|value| (value, window)));
         window
+    }
+
+    /// How many elements behind `pointer` lie in `window`. For a push constant that is worked out
+    /// once, since not every driver takes it out of a loop.
+    pub fn elements(&mut self, at: &mut At<'_, 'm>, window: Id, pointer: Id, shape: Shape) -> Id {
+        let is_fixed =
+            self.known.get(&pointer) == Some(&window) && at.module.constant(shape[0]).is_some();
+        let pushed = self.pushed.get_mut(&Home::of(self.input, pointer));
+        let Some(pushed) = pushed.filter(|_| is_fixed) else {
+            let address = address(at, pointer);
+            return count_elements(at, window, address, shape);
+        };
+        let none = at.uint(0);
+        let variable = pushed
+            .counts
+            .entry(shape)
+            .or_insert_with(|| at.private_variable("elements", none));
+        at.load(*variable)
     }
 
     /// Writes the code that the windows given so far rely on.
@@ -135,7 +159,12 @@ impl<'m> Windows<'m> {
                     let value = home.load_pushed(&mut at);
                     let address = address(&mut at, value);
                     let window = at.call_helper("find_window", &[address]);
+                    let window = at.call_helper("rooted_window", &[window, address]);
                     at.store(root.variable, window);
+                    for (shape, &variable) in &root.counts {
+                        let count = count_elements(&mut at, window, address, *shape);
+                        at.store(variable, count);
+                    }
                 }
             }
         }
@@ -173,7 +202,7 @@ impl<'m> Windows<'m> {
         };
         match followed.filter(|_| !flow.is_mixed(value)) {
             Some(origin) => origin,
-            None if form == Form::LowWord => Origin::Unknown,
+            None if form == Form::LowWord => Origin::Lost(def),
             None => Origin::Root(def),
         }
     }
@@ -212,15 +241,25 @@ impl<'m> Windows<'m> {
             let pushed = self.pushed.entry(home).or_insert_with(|| PushedRoot {
                 variable: at.private_variable("pushed_window", empty),
                 users: BTreeSet::new(),
+                counts: BTreeMap::new(),
             });
             pushed.users.extend(self.input.function_of(def.inst()));
             return at.load(pushed.variable);
         }
-        let cache = self.caches.entry(home);
+        if let Some(&(earlier, window)) = self.uniform.get(&home)
+            && at.program.ranges.precedes(earlier, def.inst())
+        {
+            return window;
+        }
+        let cache = self.caches.entry(home.clone());
         let cache = *cache.or_insert_with(|| at.private_variable("last_window", empty));
         let (last, address) = (at.load(cache), address(&mut at, root));
         let window = at.call_helper("move_window", &[last, address]);
         at.store(cache, window);
+        let window = at.call_helper("rooted_window", &[window, address]);
+        if home.is_uniform(self.input) {
+            self.uniform.insert(home, (def.inst(), window));
+        }
         window
     }
 
@@ -298,49 +337,9 @@ impl<'m> Windows<'m> {
     }
 }
 
-impl Home {
-    /// No real shader nests deeper, and a corrupt one can go round for ever.
-    const MAX_STEPS: usize = 32;
-
-    /// Roots that are read from one member share a home. Any other root has its own.
-    fn of(input: &Module, root: Id) -> Self {
-        let (mut base, mut indices, mut is_loaded) = (root, SmallVec::new(), false);
-        let constant = |index| u32::try_from(input.constant(index)?).ok();
-        for _ in 0..Self::MAX_STEPS {
-            let Some(def) = input.def(base) else { break };
-            match (def.op(), is_loaded) {
-                (Op::CompositeExtract, false) => {
-                    indices.insert_many(0, def.operands_from(1).iter().copied().map(Some))
-                }
-                (Op::CopyLogical, false) => {}
-                (Op::Load, false) => is_loaded = true,
-                (Op::AccessChain | Op::InBoundsAccessChain, true) => {
-                    indices.insert_many(0, def.ids_from(1).map(constant))
-                }
-                _ => break,
-            }
-            base = def.id(0);
-        }
-        Self {
-            base,
-            indices,
-            ty: input.type_of(root),
-        }
-    }
-
-    fn is_pushed(&self, input: &Module) -> bool {
-        let is_variable = input
-            .def(self.base)
-            .is_some_and(|def| def.op() == Op::Variable);
-        let class = input.pointee_of(self.base).map(|(class, _)| class);
-        is_variable && class == Some(StorageClass::PushConstant) && !self.indices.contains(&None)
-    }
-
-    fn load_pushed(&self, at: &mut At<'_, '_>) -> Id {
-        let indices = self.indices.iter().flatten().map(|&index| at.uint(index));
-        let operands: Vec<_> = [self.base].into_iter().chain(indices).collect();
-        let pointer = at.module.pointer_type(StorageClass::PushConstant, self.ty);
-        let pointer = at.value(Op::AccessChain, pointer, &operands);
-        at.load(pointer)
-    }
+fn count_elements(at: &mut At<'_, '_>, window: Id, address: Id, shape: Shape) -> Id {
+    at.call_helper(
+        "elements_in_window",
+        &[&[window, address], &shape[..]].concat(),
+    )
 }
