@@ -11,8 +11,8 @@ use spv_instrument_tests::{Build, Project};
 
 use crate::{GLSL_TYPES, at, require_addresses};
 
-const KERNELS: u8 = 12;
-const RUNS: usize = 6;
+const KERNELS: u8 = 6;
+const RUNS: usize = 24;
 const STATEMENTS: usize = 16;
 const WORDS: usize = 64;
 const POINTERS: usize = 3;
@@ -249,6 +249,8 @@ fn compare(seed: u8) -> Vec<&'static str> {
     );
     let (project, statements) = (Project::new(), sample(statement(), STATEMENTS, &mut runner));
     let build = [Build::Lines, Build::DebugInfo, Build::Optimised][usize::from(seed % 3)];
+    // Eager code shows every fault and not just the first, but is slow to compile.
+    let is_eager = seed % 6 == 1;
     let source = source(&statements, seed % 2 == 0);
     project.glsl_as(build, "random.comp", &source);
 
@@ -260,7 +262,7 @@ fn compare(seed: u8) -> Vec<&'static str> {
     let roots = roots.join(", ");
     let mut memory = [100, 200].map(|first| (first..).take(WORDS).collect::<Vec<u32>>());
     let mut buffers = format!(
-        "eager = true\n[buffers]\na = {{ u32 = {:?} }}\nb = {{ u32 = {:?} }}\nold = {{ size = 65536 }}\n",
+        "eager = {is_eager}\ntimeout = 300\n[buffers]\na = {{ u32 = {:?} }}\nb = {{ u32 = {:?} }}\nold = {{ size = 65536 }}\n",
         memory[0], memory[1]
     );
     let (mut steps, mut faults) = (String::new(), Vec::new());
@@ -280,6 +282,9 @@ fn compare(seed: u8) -> Vec<&'static str> {
         buffers += &format!(
             "in{run} = {{ data = [{roots}, {{ u32 = [0] }}, {{ i32 = {numbers:?} }}] }}\n"
         );
+        while !is_eager && model.faults.len() > 1 {
+            model.faults.pop_last();
+        }
         let findings = model.faults.iter().map(|(line, fault)| {
             format!(
                 "{{ check = 'device-address', line = {line}, message = '{fault}', count = 1 }}, "

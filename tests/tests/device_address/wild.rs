@@ -1,9 +1,12 @@
 //! Pointers that would crash the process. lavapipe runs a load through a uniform address even when
 //! no invocation is active, so a branch around the load does not make it safe.
 
-use spv_instrument_tests::Project;
+use spv_instrument_tests::{Build, Project};
 
-use crate::{BUILDS, at, kernel, require_addresses, result, run, step};
+use crate::{at, kernel, require_addresses, result, run, step};
+
+/// Debug info changes nothing that the driver sees.
+const BUILDS: [Build; 2] = [Build::Plain, Build::Optimised];
 
 const FOUND: &str = "{ check = 'device-address' }";
 
