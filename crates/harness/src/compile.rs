@@ -194,7 +194,7 @@ fn wgsl(file: &ShaderFile) -> Result<Vec<u32>, String> {
     let text = text.trim_start_matches('\u{feff}');
     let refused = |printed: String| format!("naga cannot compile {name}:\n{}", printed.trim_end());
     let module = naga::front::wgsl::parse_str(text)
-        .map_err(|error| refused(error.emit_to_string_with_path(text, &*name)))?;
+        .map_err(|error| refused(error.emit_to_string_with_path(text, &name)))?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::all())
         .validate(&module)
         .map_err(|error| refused(error.emit_to_string_with_path(text, &name)))?;

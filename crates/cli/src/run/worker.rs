@@ -23,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(30);
 enum Answer {
     Device(Result<String, String>),
     Progress(Progress),
-    Outcome(Outcome),
+    Outcome(Box<Outcome>),
 }
 
 /// The worker's side: runs scenarios until standard input ends.
@@ -44,7 +44,7 @@ pub fn serve(device: Option<&str>, settings: &Settings) -> Result<ExitCode> {
             answer(&Answer::Progress(progress))
         });
         let is_broken = outcome.ending == Ending::Broken;
-        answer(&Answer::Outcome(outcome));
+        answer(&Answer::Outcome(Box::new(outcome)));
         if is_broken {
             // Destroying the instance could wait for ever. The parent ends this process.
             io::stdin().lines().for_each(drop);
@@ -118,7 +118,7 @@ impl Worker {
                     if outcome.ending == Ending::Broken {
                         self.stop();
                     }
-                    return outcome;
+                    return *outcome;
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     self.stop();

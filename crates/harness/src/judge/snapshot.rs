@@ -5,9 +5,11 @@ use crate::gpu::Resources;
 use crate::scalar::little_endian;
 use crate::scenario::{BufferId, ImageId, Scenario};
 
+/// A description and the bytes of a buffer, or of one level and layer of an image.
+type Content = (String, Vec<u8>);
+
 pub(crate) struct Snapshot {
-    /// A description and the bytes of each buffer, and of each level and layer of each image.
-    contents: Vec<(String, Vec<u8>)>,
+    contents: Vec<Content>,
     addresses: Vec<u64>,
 }
 
@@ -51,7 +53,7 @@ impl Snapshot {
             .zip(&bare.addresses)
             .map(|(checked, bare)| checked.wrapping_sub(*bare))
             .collect();
-        let differ = |((name, checked), (_, bare)): (&(String, Vec<u8>), &(String, Vec<u8>))| {
+        let differ = |((name, checked), (_, bare)): (&Content, &Content)| {
             // A buffer's address differs from run to run, and so does every pointer into it.
             let is_pointer = |start: usize| {
                 let [checked, bare] =

@@ -444,7 +444,7 @@ fn check_format(
 
 fn check_alignment(offset: u64, alignment: u64, place: Place) -> Result<()> {
     ensure!(
-        offset % alignment.max(1) == 0,
+        offset.is_multiple_of(alignment.max(1)),
         place,
         "this device needs offsets that are multiples of {alignment}; multiples of 256 suit every device"
     );
