@@ -211,6 +211,29 @@ fn explicitly_laid_out_blocks_overlap() {
 }
 
 #[test]
+fn cooperative_matrices_cover_their_rows_and_no_more() {
+    require!(extension("VK_KHR_cooperative_matrix"));
+    let declarations = "#extension GL_KHR_cooperative_matrix : require
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        #define LOAD coopMatLoad(m, tile, 16, 16, gl_CooperativeMatrixLayoutRowMajor);
+        #define STORE coopMatStore(m, tile, 16, 16, gl_CooperativeMatrixLayoutRowMajor);
+        coopmat<float16_t, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;
+        shared float16_t tile[256];";
+    // The matrix is the first 8 of each 16 elements, from 16 to 135.
+    twins(
+        declarations,
+        "tile[i] = 1.0hf; tile[128 + i] = 1.0hf; @ data[i] = uint(m[0]);",
+        "barrier(); LOAD if (i % 16 >= 8) tile[i] = 2.0hf; if (i == 0) tile[144] = 2.0hf;
+        barrier(); if (gl_SubgroupID == 0) STORE",
+        &[
+            "LOAD",
+            "barrier(); LOAD if (i == 0) tile[135] = 2.0hf;",
+            "barrier(); LOAD barrier(); STORE",
+        ],
+    );
+}
+
+#[test]
 fn the_vulkan_memory_model_and_every_version() {
     require!(feature("vulkanMemoryModel"));
     let body = "tile[i] = i; @ data[i] = tile[127 - i];";

@@ -10,8 +10,8 @@ use spv_instrument_ir::{
 
 use super::{
     barriers::Reach,
+    format::Format,
     plan::Plan,
-    records::Format,
     shadow::{ORDERED, Shadow, barrier},
 };
 use crate::shared::{At, Context, Entry};
@@ -23,6 +23,8 @@ pub(super) struct Clock {
     pub time: Id,
     pub index: Id,
     pub subgroup: Id,
+    /// The index in the subgroup, and the subgroup's size.
+    pub lane: [Id; 2],
     size: [Id; 3],
     /// The global id of the workgroup's first invocation.
     corner: [Id; 3],
@@ -39,13 +41,14 @@ impl Clock {
             time: variable("time"),
             index: variable("local_index"),
             subgroup: variable("subgroup"),
+            lane: ["lane", "subgroup_size"].map(&mut variable),
             size: ["workgroup_size"; 3].map(&mut variable),
             corner: ["workgroup_corner"; 3].map(&mut variable),
         };
         let restart = context.function("clear_shadow", &[], |at, _| clock.restart(at));
         for entry in &plan.entries {
             let mut at = context.prologue(entry);
-            clock.identify(&mut at, entry, plan.subgroup_times > 0);
+            clock.identify(&mut at, entry, plan.concerns_subgroups());
             at.call(restart, &[]);
         }
         for reach in [Reach::Workgroup, Reach::Subgroup] {
@@ -94,13 +97,20 @@ impl Clock {
         values.extend(at.built_in(entry, BuiltIn::LocalInvocationIndex));
         if has_subgroups {
             at.module.require_capability(Capability::GroupNonUniform);
-            values.extend(at.built_in(entry, BuiltIn::SubgroupId));
+            for built_in in [
+                BuiltIn::SubgroupId,
+                BuiltIn::SubgroupLocalInvocationId,
+                BuiltIn::SubgroupSize,
+            ] {
+                values.extend(at.built_in(entry, built_in));
+            }
         }
         let variables = self
             .corner
             .into_iter()
             .chain(self.size)
-            .chain([self.index, self.subgroup]);
+            .chain([self.index, self.subgroup])
+            .chain(self.lane);
         variables
             .zip(values)
             .for_each(|(variable, value)| at.store(variable, value));

@@ -4,6 +4,8 @@
 mod barriers;
 mod cells;
 mod clock;
+mod format;
+mod matrices;
 mod plan;
 mod records;
 mod shadow;

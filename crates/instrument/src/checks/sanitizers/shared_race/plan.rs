@@ -10,7 +10,8 @@ use super::{
     CHECK,
     barriers::{self, Reach},
     cells::{Cells, Length},
-    records::{Format, Region},
+    format::Format,
+    records::Region,
     touches::{self, Touch, is_block},
 };
 use crate::shared::{Context, Entry, Uses};
@@ -73,6 +74,11 @@ impl<'m> Plan<'m> {
             .into_iter()
             .for_each(|region| plan.add(context, region, room));
         Some(plan).filter(|plan| !plan.regions.is_empty())
+    }
+
+    pub fn concerns_subgroups(&self) -> bool {
+        let mut touches = self.regions.iter().flat_map(|(region, _)| &region.touches);
+        self.subgroup_times > 0 || touches.any(|touch| touch.matrix.is_some())
     }
 
     /// A plan with no region yet, and the bytes that are free for shadow memory.

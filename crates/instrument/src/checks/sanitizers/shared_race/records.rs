@@ -14,94 +14,11 @@ use spv_instrument_ir::{
 use super::{
     cells::Cells,
     clock::Clock,
+    format::{Format, View},
     shadow::ORDERED,
     touches::{self, Kind, Touch},
 };
 use crate::shared::{At, Context, NO_SITE};
-
-/// The widths of a record's fields. From the top they are:
-///
-/// | View | Fields |
-/// |---|---|
-/// | [`View::SameTime`] | epoch, phase, is a write, invocation, access |
-/// | [`View::OtherSubgroup`] | epoch, is a write, subgroup, invocation, access |
-#[derive(Clone, Copy)]
-pub(super) struct Format {
-    /// Also the subgroup's width, and 0 in a shader without subgroup barriers.
-    phase: u32,
-    invocation: u32,
-    access: u32,
-}
-
-/// Each way in which two accesses can be unordered has pairs of words of its own.
-#[derive(Clone, Copy)]
-enum View {
-    /// No barrier of either kind came between.
-    SameTime,
-    /// No workgroup barrier came between, and subgroup barriers do not concern them.
-    OtherSubgroup,
-}
-
-/// Where a view keeps what, as masks.
-struct Fields {
-    time: u32,
-    write: u32,
-    /// What must differ for a race.
-    who: u32,
-}
-
-impl Format {
-    /// Gives `None` if too few bits are left for the time.
-    pub fn new(invocations: u32, accesses: u32, has_subgroups: bool) -> Option<Self> {
-        const MIN_EPOCH: u32 = 3;
-        /// Epochs that run out only cost a clearing, but phases that do hide races.
-        const AMPLE_EPOCH: u32 = 6;
-        const MIN_PHASE: u32 = 8;
-        let width = |count: u32| Some(count.checked_next_power_of_two()?.ilog2());
-        let (invocation, access) = (width(invocations)?, width(accesses)?);
-        let time = 31u32.checked_sub(invocation + access)?;
-        let phase = if has_subgroups {
-            time.saturating_sub(AMPLE_EPOCH).max(MIN_PHASE)
-        } else {
-            0
-        };
-        (time >= phase + MIN_EPOCH).then_some(Self {
-            phase,
-            invocation,
-            access,
-        })
-    }
-
-    /// The times in one epoch.
-    pub fn phases(self) -> u32 {
-        1 << self.phase
-    }
-
-    /// The first time that does not fit.
-    pub fn times(self) -> u32 {
-        1 << (31 - self.invocation - self.access)
-    }
-
-    fn views(self) -> &'static [View] {
-        match self.phase {
-            0 => &[View::SameTime],
-            _ => &[View::SameTime, View::OtherSubgroup],
-        }
-    }
-
-    fn fields(self, view: View) -> Fields {
-        let (start, width) = match view {
-            View::SameTime => (self.access, self.invocation),
-            View::OtherSubgroup => (self.access + self.invocation, self.phase),
-        };
-        let write = 1 << (start + width);
-        Fields {
-            time: !(write - 1) << 1,
-            write,
-            who: write - (1 << start),
-        }
-    }
-}
 
 /// The memory of one variable, or of all explicitly laid out blocks.
 pub(super) struct Region {
@@ -166,8 +83,8 @@ pub(super) struct Recorder<'r> {
     region: &'r Region,
     start: u32,
     first_site: u32,
-    /// By the kind of access and the cells that it covers.
-    functions: FxHashMap<(Kind, u32), Id>,
+    /// By the kind of access, the cells in its element, and whether it is a matrix's.
+    functions: FxHashMap<(Kind, u32, bool), Id>,
 }
 
 impl<'r> Recorder<'r> {
@@ -189,25 +106,35 @@ impl<'r> Recorder<'r> {
     }
 
     pub fn record(&mut self, at: &mut At<'_, '_>, touch: &Touch) {
-        let key = (touch.kind, self.region.cells.span(at.input, &touch.path));
+        let cells = &self.region.cells;
+        let span = cells.span(at.input, &touch.path);
+        let access = at.manifest.sites.len() as u32 - self.first_site;
+        let mut arguments = vec![
+            at.valid_so_far(touch.inst),
+            cells.first(at, &touch.path),
+            at.uint(access),
+        ];
+        arguments.extend(
+            touch
+                .matrix
+                .iter()
+                .flat_map(|matrix| matrix.shape(at, span)),
+        );
+        let key = (touch.kind, span, touch.matrix.is_some());
         let function = self.functions.get(&key).copied().unwrap_or_else(|| {
-            let parameters = [at.module.uint_type(); 2];
-            at.function("record_access", &parameters, |at, parameters| {
-                self.record_cells(at, key, parameters[0], parameters[1]);
+            let types: Vec<_> = arguments.iter().map(|&id| at.module.type_of(id)).collect();
+            at.function("record_access", &types, |at, parameters| {
+                self.record_cells(at, touch.kind, span, parameters);
             })
         });
         self.functions.insert(key, function);
-        let (cell, happens) = (
-            self.region.cells.first(at, &touch.path),
-            at.valid_so_far(touch.inst),
-        );
-        let access = at.manifest.sites.len() as u32 - self.first_site;
-        let [nowhere, access] = [u32::MAX, access].map(|word| at.uint(word));
-        let cell = at.select(happens, cell, nowhere);
-        at.call(function, &[cell, access]);
+        at.call(function, &arguments);
     }
 
-    fn record_cells(&self, at: &mut At<'_, '_>, (kind, span): (Kind, u32), first: Id, access: Id) {
+    fn record_cells(&self, at: &mut At<'_, '_>, kind: Kind, span: u32, parameters: &[Id]) {
+        let &[happens, first, access, ref shape @ ..] = parameters else {
+            return;
+        };
         let starts = self
             .region
             .cells
@@ -218,15 +145,36 @@ impl<'r> Recorder<'r> {
         at.store(self.other.site, none);
         let (time, in_range) = (at.load(self.clock.time), at.less(first, starts));
         let checked = at.compare_bits(Op::INotEqual, time, 0);
-        let runs = at.and(checked, in_range);
-        at.when(runs, |at| {
-            if span == 1 {
-                return self.record_cell(at, kind, first, access);
+        let runs = [happens, in_range]
+            .into_iter()
+            .fold(checked, |a, b| at.and(a, b));
+        let record = |at: &mut At<'_, '_>, cell| self.record_cell(at, kind, cell, access);
+        at.when(runs, |at| match *shape {
+            [lines, length, stride] => self.deal_out(at, first, [lines, length, stride], record),
+            _ if span == 1 => record(at, first),
+            _ => {
+                let end = at.add(first, count);
+                at.repeat([first, end, one], record);
             }
-            let end = at.add(first, count);
-            at.repeat([first, end, one], |at, cell| {
-                self.record_cell(at, kind, cell, access)
-            });
+        });
+    }
+
+    /// Visits this invocation's share of a cooperative matrix's cells.
+    fn deal_out(
+        &self,
+        at: &mut At<'_, '_>,
+        first: Id,
+        [lines, length, stride]: [Id; 3],
+        visit: impl FnOnce(&mut At<'_, '_>, Id),
+    ) {
+        let [lane, lanes] = self.clock.lane.map(|variable| at.load(variable));
+        let count = at.mul(lines, length);
+        at.repeat([lane, count, lanes], |at, number| {
+            let [line, within] = [Op::UDiv, Op::UMod].map(|op| at.number(op, &[number, length]));
+            let (skipped, start) = (at.mul(line, stride), at.add(first, within));
+            let cell = at.add(start, skipped);
+            let in_range = at.compare_bits(Op::ULessThan, cell, self.region.cells.count.into());
+            at.when(in_range, |at| visit(at, cell));
         });
     }
 

@@ -7,7 +7,7 @@ use spv_instrument_ir::{
     spirv::{Decoration, Op, StorageClass},
 };
 
-use super::CHECK;
+use super::{CHECK, matrices::Matrix};
 use crate::shared::{Access, AccessKind, Context, Path, StepKind};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,6 +54,8 @@ pub(super) struct Touch {
     pub inst: Inst,
     pub kind: Kind,
     pub path: Path,
+    /// Set if it goes on from the element that the path leads to.
+    pub matrix: Option<Matrix>,
 }
 
 /// The accesses of each variable that could race. Explicitly laid out blocks all start at the same
@@ -65,17 +67,13 @@ pub(super) fn find(context: &mut Context<'_>) -> Vec<Vec<Touch>> {
     let accesses =
         (context.program.instructions()).flat_map(|instruction| Access::of(input, instruction));
     for access in accesses.filter(|access| is_workgroup_pointer(input, access.pointer)) {
-        let (inst, kind) = (access.instruction.inst(), Kind::of(&access));
         match trace(input, &access) {
-            Ok(path) => {
-                let variable = Some(path.root).filter(|&root| !is_block(input, root));
-                groups
-                    .entry(variable)
-                    .or_default()
-                    .push(Touch { inst, kind, path });
+            Ok(touch) => {
+                let variable = Some(touch.path.root).filter(|&root| !is_block(input, root));
+                groups.entry(variable).or_default().push(touch);
             }
             Err(reason) => {
-                context.skip(CHECK, inst, reason);
+                context.skip(CHECK, access.instruction.inst(), reason);
                 all_traced = false;
             }
         }
@@ -125,25 +123,31 @@ fn is_workgroup_pointer(input: &Module, pointer: Id) -> bool {
     )
 }
 
-fn trace(input: &Module, access: &Access<'_>) -> Result<Path, &'static str> {
-    if access.is_spread() {
-        return Err(
-            "a cooperative matrix or sized copy does not say which invocation touches which element",
-        );
-    }
+fn trace(input: &Module, access: &Access<'_>) -> Result<Touch, &'static str> {
     let is_direct = |path: &Path| {
         input.variable_type(path.root).is_some()
             && path.steps.iter().all(|step| step.kind != StepKind::Pointer)
     };
     let mut path = (Path::trace(input, access.pointer).filter(is_direct))
         .ok_or("the pointer is a parameter, or is selected or computed, and cannot be traced to its variable")?;
-    path.target = access.placed(&path);
+    let mut matrix = None;
+    if access.is_spread() {
+        let reason = "it is a sized copy, or a cooperative matrix that is not a subgroup's KHR one with a plain layout";
+        matrix = Some(Matrix::of(input, access, &path).ok_or(reason)?);
+    } else {
+        path.target = access.placed(&path);
+    }
     if is_block(input, path.root) && !is_contiguous(input, &path) {
         return Err(
             "a whole composite in an explicitly laid out block can have gaps that other blocks use",
         );
     }
-    Ok(path)
+    Ok(Touch {
+        inst: access.instruction.inst(),
+        kind: Kind::of(access),
+        path,
+        matrix,
+    })
 }
 
 fn is_contiguous(input: &Module, path: &Path) -> bool {
