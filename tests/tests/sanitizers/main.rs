@@ -2,6 +2,7 @@
 
 mod division;
 mod kernels;
+mod layer;
 mod math;
 mod nan;
 mod race_model;
