@@ -50,54 +50,57 @@ fn input(number: u32) -> u32 {
     return select(0u, word(inputs + number), inputs != 0u);
 }
 
-// Starts a record with room for `count` values. Gives the offset of the first, or 0 if it is lost.
-fn append(area: u32, site: u32, count: u32) -> u32 {
-    put(DIRTY, 1u);
+const STEP_DIRTY = 0u;
+const STEP_HIT = 1u;
+const STEP_RESERVE = 2u;
+const STEP_FIRST_WORD = 3u;
+
+// Counts a hit unless `counter` is 0 and, if `wanted`, writes a record of `count` values to `area`.
+// Gives the offset of its values, where the caller puts any past the eighth, or 0 if there is none.
+//
+// Every write is an addition to zeroed memory, so one instruction in a loop does them all. Drivers
+// inline this at each use, and lavapipe unrolls each atomic and store for every lane.
+fn append(area: u32, site: u32, counter: u32, wanted: bool, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
     let length = RECORD_WORDS + count;
     let capacity = atomicLoad(&results[area + AREA_CAPACITY]);
-    var used = atomicLoad(&results[area + AREA_USED]);
+    let area_start = atomicLoad(&results[area + AREA_START]);
     // Once the area is full `used` stops growing, so it cannot wrap.
-    if used < capacity {
-        used = atomicAdd(&results[area + AREA_USED], length);
+    let growth = select(0u, length, atomicLoad(&results[area + AREA_USED]) < capacity);
+    let head = vec4(growth, length, word(BLOCK_OWN_OFFSET), slot_and_stage);
+    let place = vec4(site, invocation);
+
+    var start = 0u;
+    var end = select(STEP_HIT + u32(counter != 0u), STEP_FIRST_WORD + 1u, wanted);
+    for (var step = select(STEP_HIT, STEP_DIRTY, wanted); step < end; step++) {
+        let n = step - STEP_RESERVE;
+        let in_header = select(head, place, (n & 4u) != 0u);
+        var value = select(in_header, select(low, high, (n & 4u) != 0u), (n & 8u) != 0u)[n & 3u];
+        var offset = select(start + step - STEP_FIRST_WORD, area + AREA_LOST, start == 0u);
+        offset = select(offset, area + AREA_USED, step == STEP_RESERVE);
+        offset = select(offset, select(DIRTY, counter, (step == STEP_HIT) & (counter != 0u)), step < STEP_RESERVE);
+        value = select(value, 1u, (start == 0u) & (step != STEP_RESERVE));
+
+        let old = atomicAdd(&results[offset], value);
+        let granted = (step == STEP_RESERVE) & (old + length <= capacity);
+        start = select(start, area_start + old, granted);
+        end = select(end, STEP_FIRST_WORD + min(length, RECORD_WORDS + 8u), granted);
     }
-    var values = 0u;
-    if used + length <= capacity {
-        let start = atomicLoad(&results[area + AREA_START]) + used;
-        put(start, length);
-        put(start + 1u, word(BLOCK_OWN_OFFSET));
-        put(start + 2u, slot_and_stage);
-        put(start + 3u, site);
-        put(start + 4u, invocation.x);
-        put(start + 5u, invocation.y);
-        put(start + 6u, invocation.z);
-        values = start + RECORD_WORDS;
-    } else {
-        atomicAdd(&results[area + AREA_LOST], 1u);
-    }
-    return values;
+    return select(start + RECORD_WORDS, 0u, start == 0u);
 }
 
-// Counts a hit and sets the site's bit. The first to set it gets a record, as from `append`.
+// Sets the site's bit and counts a hit. The first to set it writes a record, as `append` does.
 // A helper invocation gets any answer here, but its writes have no effect.
-fn begin_record(site: u32, count: u32) -> u32 {
+fn record(site: u32, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
     let regions = slot();
     var values = 0u;
     if regions.x != 0u {
-        if regions.y != 0u {
-            atomicAdd(&results[regions.y + site], 1u);
-        }
         let bit = 1u << (site & 31u);
-        if (atomicOr(&results[regions.x + (site >> 5u)], bit) & bit) == 0u {
-            values = append(RECORD_AREA, site, count);
-        }
+        let is_first = (atomicOr(&results[regions.x + (site >> 5u)], bit) & bit) == 0u;
+        values = append(RECORD_AREA, site, select(0u, regions.y + site, regions.y != 0u), is_first, count, low, high);
     }
     return values;
 }
 
-fn begin_line(site: u32, count: u32) -> u32 {
-    var values = 0u;
-    if slot().x != 0u {
-        values = append(PRINTF_AREA, site, count);
-    }
-    return values;
+fn record_line(site: u32, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
+    return append(PRINTF_AREA, site, 0u, slot().x != 0u, count, low, high);
 }

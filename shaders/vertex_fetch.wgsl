@@ -39,11 +39,7 @@ fn check_vertex_fetch(first_site: u32, mask_low: u32, mask_high: u32, first_inst
             if named & (element >= limit) {
                 reported_rates |= rate;
                 let site = fetch_site(first_site, vec2(mask_low, mask_high), word(entry + FETCH_LOCATION), per_instance);
-                let values = begin_record(site, 2u);
-                if values != 0u {
-                    put(values, element);
-                    put(values + 1u, entry);
-                }
+                _ = record(site, 2u, vec4(element, entry, 0u, 0u), vec4(0u));
             }
         }
     }

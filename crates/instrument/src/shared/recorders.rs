@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spv_instrument_ir::{Function, Id};
+use spv_instrument_ir::{Function, Id, spirv::Op};
 use spv_instrument_report::{Check, SiteId};
 
 use super::{At, Context, Exit};
@@ -35,6 +35,7 @@ struct Kept {
 }
 
 pub(crate) const NO_SITE: u32 = u32::MAX;
+const PASSED_WORDS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Recorders {
@@ -82,16 +83,25 @@ impl At<'_, '_> {
         }
     }
 
-    fn write_record(&mut self, begin: &str, site: Id, words: &[Id]) {
-        let count = self.uint(words.len() as u32);
-        let start = self.call_helper(begin, &[site, count]);
-        if words.is_empty() {
+    /// The helper takes the first values as two vectors, and gives the place for the rest.
+    fn write_record(&mut self, helper: &str, site: Id, words: &[Id]) {
+        let (count, zero, uint) = (
+            self.uint(words.len() as u32),
+            self.uint(0),
+            self.module.uint_type(),
+        );
+        let quad = self.module.vector_type(uint, 4);
+        let [low, high] = [0, 4].map(|first| {
+            let parts = [0, 1, 2, 3].map(|index| words.get(first + index).copied().unwrap_or(zero));
+            self.value(Op::CompositeConstruct, quad, &parts)
+        });
+        let start = self.call_helper(helper, &[site, count, low, high]);
+        if words.len() <= PASSED_WORDS {
             return;
         }
-        let lost = self.is_zero(start);
-        let granted = self.not(lost);
+        let granted = self.less(zero, start);
         self.when(granted, |at| {
-            for (&word, index) in words.iter().zip(0..) {
+            for (&word, index) in words.iter().zip(0..).skip(PASSED_WORDS) {
                 let index = at.uint(index);
                 let offset = at.add(start, index);
                 at.call_helper("put", &[offset, word]);
@@ -124,7 +134,7 @@ impl At<'_, '_> {
                 .iter()
                 .map(|&variable| at.load(variable))
                 .collect();
-            at.write_record("begin_record", site, &words);
+            at.write_record("record", site, &words);
             // Some exits are not the last: a demoted invocation goes on to another.
             at.store(kept.site, none);
         });
@@ -174,15 +184,15 @@ impl Context<'_> {
             .into_iter()
             .chain(vec![self.module.uint_type(); 1 + count])
             .collect();
-        let function = self.function("record", &parameters, |at, parameters| {
+        let function = self.function("report", &parameters, |at, parameters| {
             match (recorder, parameters) {
-                (Recorder::Now, [site, words @ ..]) => {
-                    at.write_record("begin_record", *site, words)
+                (Recorder::Now, [site, words @ ..]) => at.write_record("record", *site, words),
+                (Recorder::Line, [site, words @ ..]) => {
+                    at.write_record("record_line", *site, words)
                 }
-                (Recorder::Line, [site, words @ ..]) => at.write_record("begin_line", *site, words),
                 (Recorder::Eager, [valid, site, words @ ..]) => {
                     let failed = at.not(*valid);
-                    at.when(failed, |at| at.write_record("begin_record", *site, words));
+                    at.when(failed, |at| at.write_record("record", *site, words));
                 }
                 (_, [valid, site, words @ ..]) => at.keep(recorder, *valid, *site, words),
                 _ => {}
