@@ -6,7 +6,10 @@ use ash::vk;
 use spv_instrument_report::{Check, Finding};
 use spv_instrument_runtime::Recording;
 
-use super::labels::{LabelStack, Labels};
+use super::{
+    labels::{LabelStack, Labels},
+    ration::Ration,
+};
 use crate::{
     buffers::Buffers,
     pipelines::{Kind, Program},
@@ -17,6 +20,8 @@ use crate::{
 pub struct Log {
     /// `None` until a command is checked.
     pub recording: Option<Recording>,
+    /// Only on lavapipe.
+    pub ration: Option<Ration>,
     pub labels: Labels,
     pub programs: Vec<(u32, Arc<Program>)>,
     pub vertex_buffers: Vec<(u32, (u32, vk::Buffer))>,
@@ -29,6 +34,10 @@ impl Log {
         for finding in findings {
             finding.command.labels = labels_at(finding.command.index);
             self.name_program(finding);
+            let ration = self.ration.as_ref();
+            finding
+                .notes
+                .extend(ration.and_then(|ration| ration.note(finding.command.index)));
             if finding.check == Check::VertexFetch {
                 finding
                     .notes

@@ -1,10 +1,12 @@
 //! Command buffers: what the application records, and what the layer adds to it.
 
 mod bind_point;
+mod descriptor_buffers;
 mod executable;
 mod labels;
 mod log;
 mod push;
+mod ration;
 mod recorder;
 mod sets;
 mod vertex;
@@ -23,6 +25,7 @@ pub use bind_point::Point;
 pub use executable::{Executable, Run};
 pub use labels::LabelStack;
 pub use push::Push;
+pub use ration::SharedCount;
 pub use recorder::{Action, Recorder};
 use rustc_hash::FxHashSet;
 pub use sets::Content;

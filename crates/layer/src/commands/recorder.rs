@@ -1,26 +1,40 @@
 //! Follows one command buffer as it is recorded, and binds the reserved set before each command
 //! that runs an instrumented shader. Nothing here takes a device-wide lock.
 
-use std::{ffi::c_void, mem::take, sync::Arc};
+use std::{
+    ffi::c_void,
+    hash::{BuildHasher, Hash},
+    mem::take,
+    sync::Arc,
+};
 
 use ash::vk;
+use rustc_hash::FxBuildHasher;
 use spv_instrument_layer_api::Counts;
 use spv_instrument_report::{CommandKind, Draw, Notice};
 use spv_instrument_runtime::{Binding, Recording};
 
 use super::{
     bind_point::{BindPoint, Point},
+    descriptor_buffers::DescriptorBuffers,
     executable::{Executable, Progress, Suspension},
     labels::LabelChange,
     log::Log,
     push::Push,
+    ration::{Grant, Ration},
     sets::{Content, Sets, Target},
     vertex::VertexState,
 };
-use crate::{device::Device, ffi::chain, layouts::Layout, names::Name, pipelines::Program};
+use crate::{
+    device::Device,
+    ffi::chain,
+    layouts::Layout,
+    names::Name,
+    pipelines::{Program, Unchecked},
+};
 
 /// A command that runs shaders.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     /// A draw that fetches vertices, with its `firstInstance` or else 0.
     Fetching(CommandKind, u32),
@@ -37,6 +51,7 @@ pub type LayoutRef = (vk::PipelineLayout, *const c_void);
 struct Take {
     log: Log,
     next_command: u32,
+    last_action: Option<Action>,
     simultaneous: bool,
     suspension: Suspension,
     secondaries: Vec<(LabelChange, Arc<Executable>)>,
@@ -51,6 +66,7 @@ pub struct Recorder {
     name: Arc<Name>,
     points: [BindPoint; 3],
     vertex: VertexState,
+    descriptor_buffers: DescriptorBuffers,
     take: Take,
     executable: Option<Arc<Executable>>,
     pub device: Arc<Device>,
@@ -69,6 +85,7 @@ impl Recorder {
             name: Arc::clone(name),
             points: Default::default(),
             vertex: VertexState::default(),
+            descriptor_buffers: DescriptorBuffers::default(),
             take: Take::default(),
             executable: None,
             device: Arc::clone(device),
@@ -90,6 +107,9 @@ impl Recorder {
 
     pub fn begin(&mut self, usage: vk::CommandBufferUsageFlags) {
         self.reset();
+        let is_secondary = self.level == vk::CommandBufferLevel::SECONDARY;
+        let shared = self.device.secondary_binds.as_ref();
+        self.take.log.ration = shared.map(|shared| Ration::new(shared, is_secondary));
         self.take.simultaneous = usage.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
     }
 
@@ -158,10 +178,12 @@ impl Recorder {
     }
 
     pub fn begin_label(&mut self, label: &str) {
+        self.take.end_group();
         self.take.log.labels.begin(self.take.next_command, label);
     }
 
     pub fn end_label(&mut self) {
+        self.take.end_group();
         self.take.log.labels.end(self.take.next_command);
     }
 
@@ -178,6 +200,7 @@ impl Recorder {
         }
         self.points[point as usize].shaders.bind(stages, program);
         self.vertex.shader_changed();
+        self.take.end_group();
         // SAFETY: the caller's promise.
         unsafe { self.cover_unhooked_commands(point) };
     }
@@ -218,6 +241,32 @@ impl Recorder {
         };
     }
 
+    /// # Safety
+    /// The application just bound these.
+    pub unsafe fn bind_descriptor_buffers(
+        &mut self,
+        infos: &[vk::DescriptorBufferBindingInfoEXT<'_>],
+    ) {
+        // SAFETY: the caller's promise.
+        self.descriptor_buffers = unsafe { DescriptorBuffers::new(infos) };
+        for point in &mut self.points {
+            point.sets.drop_buffer_offsets(false);
+        }
+    }
+
+    /// Call it before a command that needs the descriptor buffers bound.
+    ///
+    /// # Safety
+    /// The command buffer is recording.
+    pub unsafe fn restore_descriptor_buffers(&mut self) {
+        // SAFETY: the caller's promise.
+        if unsafe { self.descriptor_buffers.restore(&self.device, self.handle) } {
+            for point in &mut self.points {
+                point.sets.drop_buffer_offsets(true);
+            }
+        }
+    }
+
     /// `sizes` and `strides` may be empty.
     #[inline]
     pub fn bind_vertex_buffers(
@@ -228,6 +277,7 @@ impl Recorder {
         sizes: &[u64],
         strides: &[u64],
     ) {
+        self.take.end_group();
         for (index, (&buffer, &offset)) in buffers.iter().zip(offsets).enumerate() {
             let number = first.wrapping_add(index as u32);
             let size = sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE);
@@ -246,7 +296,8 @@ impl Recorder {
         }
     }
 
-    pub const fn vertex_state(&mut self) -> &mut VertexState {
+    pub fn vertex_state(&mut self) -> &mut VertexState {
+        self.take.end_group();
         &mut self.vertex
     }
 
@@ -255,12 +306,15 @@ impl Recorder {
     /// # Safety
     /// The command is valid here.
     #[inline]
-    pub unsafe fn run(&mut self, action: Action, forward: impl FnOnce()) {
+    pub unsafe fn run(&mut self, action: Action, arguments: impl Hash, forward: impl FnOnce()) {
         let point = match action {
             Action::Fetching(..) => Point::Graphics,
             Action::Other(_, point) | Action::Preprocessed(point) => point,
         };
-        let binding = self.add_command(action, point);
+        let binding = match self.take.log.ration {
+            Some(_) => self.add_rationed(action, point, FxBuildHasher.hash_one(arguments)),
+            None => self.add_command(action, point),
+        };
         self.take.next_command = self.take.next_command.saturating_add(1);
         // SAFETY: the caller's promise.
         unsafe {
@@ -275,6 +329,11 @@ impl Recorder {
     /// # Safety
     /// The command buffer is recording.
     pub unsafe fn prepare(&mut self, point: Point, binding: Option<Binding>) -> Option<()> {
+        let (program, _) = self.points[point as usize].shaders.leader()?;
+        if let Err(Unchecked::DescriptorBuffers) = program.layout.as_ref()?.extended {
+            // SAFETY: the caller's promise.
+            unsafe { self.restore_descriptor_buffers() };
+        }
         let BindPoint { shaders, sets } = &mut self.points[point as usize];
         let (program, modules) = shaders.leader()?;
         let layout = program.layout.as_ref()?;
@@ -295,6 +354,9 @@ impl Recorder {
                 .ok()
                 .filter(|_| !modules.is_empty())?;
             let binding = binding.unwrap_or(runtime.unchecked());
+            if sets.reserved.replace((binding, layout.twin)) == Some((binding, layout.twin)) {
+                return Some(());
+            }
             runtime.cmd_bind(
                 commands,
                 point,
@@ -304,7 +366,31 @@ impl Recorder {
             );
         }
         sets.disturb(layout);
+        self.descriptor_buffers.disturb();
         Some(())
+    }
+
+    fn add_rationed(&mut self, action: Action, point: Point, arguments: u64) -> Option<Binding> {
+        let command = self.take.next_command;
+        if self.take.last_action.replace(action) != Some(action) {
+            self.take.end_group();
+        }
+        match self.take.log.ration.as_mut()?.grant(command, arguments) {
+            Grant::OwnBlock => {
+                let binding = self.add_command(action, point)?;
+                self.take
+                    .log
+                    .ration
+                    .as_mut()?
+                    .spend(command, arguments, binding);
+                Some(binding)
+            }
+            Grant::SharedBlock(binding) => Some(binding),
+            Grant::Nothing => {
+                let why = "lavapipe cannot bind more sets in one command buffer";
+                self.take.leave_unchecked(&self.device, &why)
+            }
+        }
     }
 
     /// Writes the command's draw block, if it is to be checked.
@@ -374,6 +460,7 @@ impl Recorder {
     ) {
         let layouts = &self.device.layouts;
         let key = (handle, layouts.generation());
+        self.take.end_group();
         // SAFETY: the caller's promise.
         unsafe {
             if handle == vk::PipelineLayout::null() {
@@ -406,11 +493,21 @@ impl Recorder {
 
     fn forget_state(&mut self) {
         self.points.iter_mut().for_each(BindPoint::clear);
+        self.take.end_group();
         self.vertex.clear();
+        self.descriptor_buffers = DescriptorBuffers::default();
     }
 }
 
 impl Take {
+    /// Notes a change to what a draw block or a finding says.
+    #[inline]
+    fn end_group(&mut self) {
+        if let Some(ration) = &mut self.log.ration {
+            ration.end_group();
+        }
+    }
+
     #[cold]
     fn leave_unchecked(&mut self, device: &Device, why: &dyn std::fmt::Display) -> Option<Binding> {
         self.counts.commands_unchecked += 1;

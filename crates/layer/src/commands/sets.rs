@@ -6,6 +6,7 @@
 
 use ash::vk;
 use smallvec::SmallVec;
+use spv_instrument_runtime::Binding;
 
 use super::push::{Push, Pushed};
 use crate::{
@@ -50,11 +51,14 @@ pub struct Sets {
     bound: Vec<Bound>,
     /// Whether some set may not be bound as the application intended.
     meddled: bool,
+    /// The reserved set and the layout that it was bound with, while that surely stands.
+    pub reserved: Option<(Binding, vk::PipelineLayout)>,
 }
 
 impl Sets {
     pub fn clear(&mut self) {
         self.bound.clear();
+        self.reserved = None;
         self.meddled = false;
     }
 
@@ -104,6 +108,19 @@ impl Sets {
         unsafe { bound.pushed.update(&place.layout, push) };
     }
 
+    /// Notes that descriptor buffers were bound, by the layer or else by the application.
+    pub fn drop_buffer_offsets(&mut self, by_layer: bool) {
+        for bound in &mut self.bound {
+            match bound.content {
+                Content::BufferOffset(..) if by_layer => {
+                    (bound.actual, self.meddled) = (None, true)
+                }
+                Content::BufferOffset(..) => *bound = Bound::default(),
+                _ => {}
+            }
+        }
+    }
+
     /// Notes that the layer bound something with the twin of `layout`.
     #[inline]
     pub fn disturb(&mut self, layout: &Layout) {
@@ -141,6 +158,7 @@ impl Sets {
             }
         }
         if restored {
+            self.reserved = None;
             self.disturb(layout);
         }
     }
@@ -150,6 +168,18 @@ impl Sets {
         layout: &'a Layout,
         first: u32,
     ) -> impl Iterator<Item = (&mut Bound, &'a LayoutSet)> {
+        let stays =
+            |(bound, place): (&Bound, &LayoutSet)| bound.actual == Some(place.compatibility);
+        if self.bound.len() < layout.sets.len()
+            || !self
+                .bound
+                .iter()
+                .zip(&layout.sets)
+                .skip(first as usize)
+                .all(stays)
+        {
+            self.reserved = None;
+        }
         if self.bound.len() < layout.sets.len() {
             self.bound.resize_with(layout.sets.len(), Bound::default);
         }

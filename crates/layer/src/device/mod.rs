@@ -19,7 +19,7 @@ use spv_instrument_runtime::{Error, Runtime};
 
 use crate::{
     buffers::Buffers,
-    commands::Pools,
+    commands::{Pools, SharedCount},
     ffi::loader::{self, DispatchKey},
     hooks,
     instance::Instance,
@@ -48,6 +48,8 @@ pub struct Device {
     pub buffers: Buffers,
     /// Without one nothing is checked.
     pub runtime: Result<Arc<Runtime>, Error>,
+    /// Present where the driver needs binds to be rationed.
+    pub secondary_binds: Option<SharedCount>,
     has_unhooked_commands: AtomicBool,
 }
 
@@ -105,6 +107,9 @@ impl Device {
             ));
             let limits = Limits::query(&instance, physical);
             let memory = instance.ash.get_physical_device_memory_properties(physical);
+            let properties = instance.ash.get_physical_device_properties(physical);
+            let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
+                && properties.device_type == vk::PhysicalDeviceType::CPU;
             let mut sizes = instance.settings.sizes;
             if !enabled.device_addresses {
                 sizes.address_bytes = 0;
@@ -119,6 +124,7 @@ impl Device {
                 layouts: Layouts::new(&ash, limits, &runtime, enabled.descriptor_heaps),
                 buffers: Buffers::new(runtime.clone().ok().filter(|_| enabled.device_addresses)),
                 runtime,
+                secondary_binds: is_lavapipe.then(SharedCount::default),
                 has_unhooked_commands: AtomicBool::new(false),
                 enabled,
                 ash,

@@ -121,11 +121,20 @@ hooks! {
         recorder.push_set(Point::of(template.point)?, (info.layout, info.p_next), info.set, push);
     }
 
+    c"vkCmdBindDescriptorBuffersEXT" =>
+    fn bind_descriptor_buffers(
+        commands: CommandBuffer, count: u32, infos: *const vk::DescriptorBufferBindingInfoEXT<'_>,
+    ) {
+        forward();
+        recorder.bind_descriptor_buffers(array(infos, count));
+    }
+
     c"vkCmdSetDescriptorBufferOffsetsEXT" =>
     fn set_descriptor_buffer_offsets(
         commands: CommandBuffer, point: PipelineBindPoint, layout: PipelineLayout, first: u32,
         count: u32, buffers: *const u32, offsets: *const u64,
     ) {
+        recorder.restore_descriptor_buffers();
         forward();
         let contents = offset_contents(array(buffers, count), array(offsets, count));
         recorder.bind_sets(Point::of(point)?, (layout, ptr::null()), first, contents, &[]);
@@ -135,6 +144,7 @@ hooks! {
     fn set_descriptor_buffer_offsets2(
         commands: CommandBuffer, info: *const vk::SetDescriptorBufferOffsetsInfoEXT<'_>,
     ) {
+        recorder.restore_descriptor_buffers();
         forward();
         let (info, count) = (&*info, (*info).set_count);
         for point in Point::of_stages(info.stage_flags) {

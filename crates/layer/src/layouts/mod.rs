@@ -11,7 +11,7 @@ use std::{
     hash::BuildHasher,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -42,6 +42,10 @@ pub struct Layout {
     pub sets: Vec<LayoutSet>,
     /// Null only if the driver would not make one.
     pub twin: vk::PipelineLayout,
+    /// With independent sets: the twin again, but padded with null handles and not empty sets.
+    pub gapped_twin: Option<vk::PipelineLayout>,
+    /// Whether it leaves a set to another library.
+    has_gaps: bool,
     /// Whether the twin has the reserved set.
     pub extended: Result<(), Unchecked>,
     device: Arc<ash::Device>,
@@ -50,7 +54,11 @@ pub struct Layout {
 impl Drop for Layout {
     fn drop(&mut self) {
         // SAFETY: no record outlives its device, and no command buffer is recording with this one.
-        unsafe { self.device.destroy_pipeline_layout(self.twin, None) };
+        unsafe {
+            for twin in self.gapped_twin.into_iter().chain([self.twin]) {
+                self.device.destroy_pipeline_layout(twin, None);
+            }
+        }
     }
 }
 
@@ -68,6 +76,8 @@ pub struct Layouts {
     pub limits: Limits,
     layouts: Registry<vk::PipelineLayout, Arc<Layout>>,
     destroyed: AtomicU64,
+    /// The most sets that a layout with independent sets has had.
+    longest_independent: AtomicUsize,
     padding: Result<Padding, Error>,
     descriptor_heaps: bool,
     device: Arc<ash::Device>,
@@ -102,6 +112,7 @@ impl Layouts {
             limits,
             layouts: Registry::new(),
             destroyed: AtomicU64::new(0),
+            longest_independent: AtomicUsize::new(0),
             padding,
             descriptor_heaps,
             device: Arc::clone(device),
@@ -135,12 +146,24 @@ impl Layouts {
         unsafe {
             let create = |info| self.device.create_pipeline_layout(&info, None);
             let handles = array(info.p_set_layouts, info.set_layout_count);
-            let extended = self.extend(handles, info.flags).and_then(|sets| {
-                let failed = |result| Error::Vulkan("vkCreatePipelineLayout", result).into();
-                let twin = self
-                    .device
-                    .create_pipeline_layout(&info.set_layouts(&sets), None);
-                twin.map_err(failed)
+            let mut gapped_twin = None;
+            let extended = self.extend(handles).and_then(|sets| {
+                let failed =
+                    |result| Unchecked::from(Error::Vulkan("vkCreatePipelineLayout", result));
+                let create = |sets: &[_]| {
+                    self.device
+                        .create_pipeline_layout(&info.set_layouts(sets), None)
+                };
+                if info
+                    .flags
+                    .contains(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT)
+                {
+                    self.longest_independent.fetch_max(handles.len(), Relaxed);
+                    let mut gapped = sets.clone();
+                    gapped[handles.len()..sets.len() - 1].fill(vk::DescriptorSetLayout::null());
+                    gapped_twin = Some(create(&gapped).map_err(failed)?);
+                }
+                create(&sets).map_err(failed)
             });
             let ranges = array(info.p_push_constant_ranges, info.push_constant_range_count);
             let ranges = ranges
@@ -162,17 +185,33 @@ impl Layouts {
                     .clone()
                     .or_else(|_| create(*info))
                     .unwrap_or_default(),
+                gapped_twin,
+                has_gaps: handles.contains(&vk::DescriptorSetLayout::null()),
                 extended: extended.map(drop),
                 device: Arc::clone(&self.device),
             }
         }
     }
 
+    /// The twin for a library with one half of a pipeline's shaders, if not the usual one.
+    ///
+    /// Where the other half has a set, this one's padding must be null (VUID 06616), but the two
+    /// may not both be null (06681). So the half that looks the longer takes empty sets.
+    pub fn gapped_twin_for(
+        &self,
+        layout: &Layout,
+        is_fragment: bool,
+    ) -> Option<vk::PipelineLayout> {
+        let is_longest = layout.sets.len() == self.longest_independent.load(Relaxed);
+        layout
+            .gapped_twin
+            .filter(|_| !(is_longest && (is_fragment || layout.has_gaps)))
+    }
+
     /// `handles`, padding and the reserved set.
     pub fn extend(
         &self,
         handles: &[vk::DescriptorSetLayout],
-        flags: vk::PipelineLayoutCreateFlags,
     ) -> Result<Vec<vk::DescriptorSetLayout>, Unchecked> {
         let padding = self.padding.as_ref().map_err(|&error| error)?;
         let sets: Vec<_> = handles
@@ -197,17 +236,9 @@ impl Layouts {
         if !self.limits.have_room(&sets) {
             return Err(Unchecked::NoFreeDescriptors);
         }
-        // Another library's layout may have a set where this one has none.
-        let independent = flags.contains(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT);
+
         let mut extended = handles.to_vec();
-        extended.resize(
-            reserved,
-            if independent {
-                Default::default()
-            } else {
-                padding.empty
-            },
-        );
+        extended.resize(reserved, padding.empty);
         extended.push(padding.reserved);
         Ok(extended)
     }

@@ -139,7 +139,7 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
     }
 
     /// The layout with the reserved set, unless something stands in the way.
-    fn extended_layout(&self) -> Result<vk::PipelineLayout, Unchecked> {
+    fn extended_layout(&mut self) -> Result<vk::PipelineLayout, Unchecked> {
         let flags = self.view.flags;
         // SAFETY: `new` was promised a valid chain.
         let binaries = unsafe { chain::find::<newer::PipelineBinaryInfo>(self.view.chain) };
@@ -181,12 +181,39 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
         {
             return Err(why);
         }
+        let layouts = self
+            .libraries
+            .iter()
+            .filter_map(|library| library.layout.as_ref());
+        let longest = layouts.map(|layout| layout.sets.len()).max();
+        if self
+            .libraries
+            .iter()
+            .filter_map(|library| library.padded_from)
+            .any(|own| Some(own) < longest)
+        {
+            return Err(Unchecked::UnevenLibraries);
+        }
         let layout = self
             .program
             .layout
-            .as_ref()
+            .clone()
             .ok_or(Unchecked::UnknownLayout)?;
-        layout.extended.clone().map(|()| layout.twin)
+        layout.extended.clone()?;
+        if self.program.kind != Kind::Library
+            || self.view.traces_rays
+            || layout.gapped_twin.is_none()
+        {
+            return Ok(layout.twin);
+        }
+        let is_fragment = self
+            .view
+            .stages
+            .iter()
+            .all(|stage| stage.stage == vk::ShaderStageFlags::FRAGMENT);
+        let gapped = self.device.layouts.gapped_twin_for(&layout, is_fragment);
+        self.program.padded_from = gapped.is_none().then_some(layout.sets.len());
+        Ok(gapped.unwrap_or(layout.twin))
     }
 
     fn extend(&mut self, layout: vk::PipelineLayout, create: Create<'_, I>) {

@@ -62,6 +62,8 @@ pub struct Program {
     /// Where a library was made with its layout's twin: the library that the application described,
     /// for links that must run unchanged.
     pub plain_library: Option<vk::Pipeline>,
+    /// In a library of independent sets that was padded with empty ones: the number of its own.
+    pub padded_from: Option<usize>,
     /// What a shader object gives as its binary.
     pub binary: Vec<u8>,
     pub warned: AtomicBool,

@@ -173,9 +173,7 @@ impl<'a> Draft<'a> {
         } else if device.enabled.protected_queues {
             Err(Unchecked::Protected)
         } else {
-            self.set_layouts = device
-                .layouts
-                .extend(&self.set_layouts, Default::default())?;
+            self.set_layouts = device.layouts.extend(&self.set_layouts)?;
             Ok(())
         }
     }

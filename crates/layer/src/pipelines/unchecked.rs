@@ -17,6 +17,7 @@ pub enum Unchecked {
     Protected,
     Binaries,
     DerivedLibrary,
+    UnevenLibraries,
     TooManyShaders,
     UnknownStage(vk::ShaderStageFlags),
     /// The instrumenter's reason.
@@ -44,6 +45,9 @@ impl fmt::Display for Unchecked {
             Self::Protected => "it may run in a protected command buffer",
             Self::Binaries => "it is made from, or saved as, a binary or replayed handles",
             Self::DerivedLibrary => "one of its libraries is a derivative",
+            Self::UnevenLibraries => {
+                "one of its libraries has a set where an earlier one was padded"
+            }
             Self::TooManyShaders => "it has more shaders than the layer can tell apart",
             Self::UnknownStage(stage) => {
                 return write!(f, "the layer does not know stage {stage:?}");
