@@ -1,0 +1,282 @@
+//! When findings are delivered.
+
+use std::ffi::CStr;
+
+use ash::vk::{
+    self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage,
+    PipelineStageFlags2 as After,
+};
+use serde_json::json;
+
+use crate::support::*;
+
+/// Records a dispatch that breaks, under a label that keeps it from being a repeat.
+unsafe fn breaking(gpu: &Gpu, kernel: &Kernel, usage: Usage, label: &CStr) -> vk::CommandBuffer {
+    gpu.record_as(Level::PRIMARY, usage, |commands| {
+        gpu.begin_label(commands, label);
+        kernel.dispatch(gpu, commands, BREAKS);
+        gpu.utils.cmd_end_debug_utils_label(commands);
+    })
+}
+
+#[test]
+fn a_finding_arrives_in_the_call_that_tells_of_the_end_of_the_work() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let kernel = Kernel::new(&gpu);
+        let check = |label, learn: &dyn Fn(vk::Fence, vk::Semaphore)| {
+            let (fence, semaphore) = (gpu.fence(), gpu.timeline());
+            gpu.submit_between(
+                breaking(&gpu, &kernel, Usage::empty(), label),
+                semaphore,
+                [0, 1],
+                After::ALL_COMMANDS,
+            );
+            gpu.submit(&[], fence);
+            assert_eq!(gpu.heard().len(), 0, "{label:?}");
+            learn(fence, semaphore);
+            assert_eq!(gpu.heard().len(), 1, "{label:?}");
+            assert!(
+                std::fs::read_to_string("report.json")
+                    .unwrap()
+                    .contains(label.to_str().unwrap())
+            );
+            gpu.device_wait_idle().unwrap();
+        };
+        check(c"queue idle", &|_, _| {
+            gpu.queue_wait_idle(gpu.queue).unwrap()
+        });
+        check(c"device idle", &|_, _| gpu.device_wait_idle().unwrap());
+        check(c"any fence", &|fence, _| {
+            gpu.wait_for_fences(&[gpu.fence(), fence], false, u64::MAX)
+                .unwrap()
+        });
+        check(c"fence status", &|fence, _| {
+            while !gpu.get_fence_status(fence).unwrap() {}
+        });
+        check(c"semaphore wait", &|_, semaphore| {
+            gpu.wait_for(semaphore, 1)
+        });
+        check(c"semaphore value", &|_, semaphore| {
+            while gpu.get_semaphore_counter_value(semaphore).unwrap() < 1 {}
+        });
+        check(c"any semaphore", &|_, semaphore| {
+            let semaphores = [gpu.timeline(), semaphore];
+            let info = vk::SemaphoreWaitInfo::default()
+                .flags(vk::SemaphoreWaitFlags::ANY)
+                .semaphores(&semaphores)
+                .values(&[1, 1]);
+            gpu.wait_semaphores(&info, u64::MAX).unwrap();
+        });
+    });
+    assert_eq!(app.exec().summary()["errors"], 7);
+}
+
+#[test]
+fn work_may_be_submitted_before_what_it_waits_for() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let (kernel, semaphore) = (Kernel::new(&gpu), gpu.timeline());
+        gpu.submit_between(
+            breaking(&gpu, &kernel, Usage::empty(), c"first"),
+            semaphore,
+            [1, 2],
+            After::ALL_COMMANDS,
+        );
+        gpu.submit_between(
+            breaking(&gpu, &kernel, Usage::empty(), c"second"),
+            semaphore,
+            [3, 4],
+            After::COMPUTE_SHADER,
+        );
+        for value in [1, 3] {
+            gpu.signal(semaphore, value);
+            gpu.wait_for(semaphore, value + 1);
+            assert_eq!(gpu.heard().len(), 1);
+        }
+        gpu.device_wait_idle().unwrap();
+    });
+    let report = app.exec();
+    report.expect("/command/labels/0", json!(["first", "second"]));
+    assert_eq!(report.summary()["repeats"], 0);
+}
+
+#[test]
+fn a_repeat_in_every_frame_is_printed_once_and_counted() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let kernel = Kernel::new(&gpu);
+        let commands = breaking(&gpu, &kernel, Usage::empty(), c"frame 1");
+        (0..5).for_each(|_| gpu.finish(&[commands]));
+        gpu.finish(&[breaking(&gpu, &kernel, Usage::empty(), c"frame 2")]);
+        assert_eq!(gpu.heard().len(), 1);
+    });
+    let report = app.exec();
+    report.expect("/hits", json!([1]));
+    assert_eq!(report.summary()["repeats"], 5);
+}
+
+#[test]
+fn a_resubmitted_command_buffer_reports_each_execution_on_its_own() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let (pipeline, arguments) = (Graphics::new(&gpu).build(&gpu), gpu.buffer(&[0, 1, 0, 0]));
+        let commands = gpu.record(|commands| {
+            gpu.bind_points(commands, pipeline);
+            gpu.rendering(commands, Default::default(), || {
+                gpu.cmd_draw_indirect(commands, arguments.handle, 0, 1, 16)
+            });
+        });
+        for vertices in [4, 5, 4, 4] {
+            arguments.words()[0] = vertices;
+            gpu.finish(&[commands]);
+            assert_eq!(gpu.heard().len(), usize::from(vertices == 5));
+        }
+    });
+    assert_eq!(app.exec().summary()["repeats"], 0);
+}
+
+#[test]
+fn simultaneous_executions_share_their_results_and_the_first_is_not_held_back() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let (kernel, semaphore) = (Kernel::new(&gpu), gpu.timeline());
+        let commands = breaking(&gpu, &kernel, Usage::SIMULTANEOUS_USE, c"shared");
+        gpu.submit_between(commands, semaphore, [0, 1], After::ALL_COMMANDS);
+        gpu.submit_between(commands, semaphore, [2, 3], After::ALL_COMMANDS);
+        gpu.wait_for(semaphore, 1);
+        assert_eq!(gpu.heard().len(), 1);
+        gpu.signal(semaphore, 2);
+        gpu.wait_for(semaphore, 3);
+        assert_eq!(kernel.sum.words(), [2 * BREAKS]);
+    });
+    app.exec()
+        .expect("/check", json!(["debug-break"]))
+        .expect_notices(&[]);
+}
+
+#[test]
+fn work_whose_end_the_layer_did_not_see_is_read_when_its_commands_are_used_again() {
+    let app = App::new(|| unsafe {
+        // The faulty layer waits and then says that it timed out, as if the news came another way.
+        let gpu = Gpu::faulty();
+        let kernel = Kernel::new(&gpu);
+        let (pool, commands) = gpu.commands(Level::PRIMARY);
+        gpu.begin_command_buffer(commands, &Default::default())
+            .unwrap();
+        kernel.dispatch(&gpu, commands, BREAKS);
+        gpu.end_command_buffer(commands).unwrap();
+        let fence = gpu.fence();
+        gpu.submit(&[commands], fence);
+        fail_call("vkWaitForFences", 0, vk::Result::TIMEOUT);
+        assert_eq!(
+            gpu.wait_for_fences(&[fence], true, u64::MAX),
+            Err(vk::Result::TIMEOUT)
+        );
+        assert_eq!(gpu.heard().len(), 0);
+        match variant().as_str() {
+            "reset" => gpu
+                .reset_command_buffer(commands, Default::default())
+                .unwrap(),
+            "reset pool" => gpu.reset_command_pool(pool, Default::default()).unwrap(),
+            "begin" => gpu
+                .begin_command_buffer(commands, &Default::default())
+                .unwrap(),
+            "free" => gpu.free_command_buffers(pool, &[commands]),
+            "resubmit" => gpu.submit(&[commands], vk::Fence::null()),
+            _ => gpu.clean_up(),
+        }
+        assert_eq!(gpu.heard().len(), 1);
+        gpu.device_wait_idle().unwrap();
+    });
+    for variant in [
+        "reset",
+        "reset pool",
+        "begin",
+        "free",
+        "resubmit",
+        "destroy",
+    ] {
+        app.exec_as(variant, &[])
+            .expect("/check", json!(["debug-break"]));
+    }
+}
+
+#[test]
+fn a_lost_device_still_gives_up_its_findings() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::faulty();
+        let fence = gpu.fence();
+        gpu.submit(
+            &[breaking(&gpu, &Kernel::new(&gpu), Usage::empty(), c"fatal")],
+            fence,
+        );
+        fail_call("vkWaitForFences", 0, vk::Result::ERROR_DEVICE_LOST);
+        assert_eq!(
+            gpu.wait_for_fences(&[fence], true, u64::MAX),
+            Err(vk::Result::ERROR_DEVICE_LOST)
+        );
+        assert_eq!(gpu.heard().len(), 1);
+    });
+    app.exec().expect("/check", json!(["debug-break"]));
+}
+
+#[test]
+fn devices_on_several_threads_are_kept_apart() {
+    let app = App::new(|| unsafe {
+        let gpus = [Gpu::new(), Gpu::new(), Gpu::new()];
+        std::thread::scope(|scope| {
+            for (gpu, value) in gpus.iter().zip([1, BREAKS, 2]) {
+                scope.spawn(move || {
+                    let kernel = Kernel::new(gpu);
+                    gpu.name(kernel.pipeline, &format!("adds {value}"));
+                    (0..20).for_each(|_| kernel.run(gpu, value));
+                });
+            }
+        });
+    });
+    app.exec()
+        .expect("/pipeline", json!(["adds 13"]))
+        .expect_pipelines(3, 0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ten_thousand_frames_that_make_and_destroy_everything_leave_memory_flat() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::of(Config {
+            validation: false,
+            ..Config::default()
+        });
+        let words = gpu.compile(
+            vk::ShaderStageFlags::COMPUTE,
+            "void main() { debugBreak(); }",
+        );
+        let resident_kib = |frames: u32| {
+            for frame in 0..frames {
+                let pipeline = gpu.compute(
+                    gpu.layout(&[]),
+                    gpu.stage_of(vk::ShaderStageFlags::COMPUTE, &words),
+                );
+                gpu.address(gpu.buffer(&[0]));
+                let commands = gpu.record(|commands| {
+                    gpu.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+                    // The driver compiles a pipeline when it first has work, which is slow.
+                    gpu.cmd_dispatch(commands, u32::from(frame % 500 == 0), 1, 1);
+                });
+                gpu.finish(&[commands]);
+                gpu.clean_up();
+            }
+            let status = std::fs::read_to_string("/proc/self/status").unwrap();
+            let mut words = status
+                .split_whitespace()
+                .skip_while(|&word| word != "RssAnon:");
+            words.nth(1).unwrap().parse::<u64>().unwrap()
+        };
+        let (early, late) = (resident_kib(2000), resident_kib(8000));
+        assert!(late < early + 512, "{early} KiB grew to {late} KiB");
+    });
+    let report = app.exec();
+    report.expect_pipelines(10_000, 0);
+    assert_eq!(report.summary()["repeats"], 19);
+}

@@ -1,0 +1,179 @@
+//! The layer's settings, and the layer without `exec`.
+
+use std::fs;
+
+use ash::vk::ShaderStageFlags as Stages;
+use serde_json::json;
+use spv_instrument_tests::{extension, require};
+
+use crate::support::*;
+
+/// Breaks in a pipeline "sky", and then in a pipeline "sea" with a shader "waves".
+unsafe fn sky_and_sea(gpu: &Gpu) {
+    for (pipeline, shader) in [("sky", "clouds"), ("sea", "waves")] {
+        let kernel = Kernel::new(gpu);
+        gpu.name(kernel.pipeline, pipeline);
+        gpu.name(kernel.stage.module, shader);
+        kernel.run(gpu, BREAKS);
+        println!("after {pipeline}");
+    }
+}
+
+#[test]
+fn alone_the_layer_tells_a_messenger_or_else_standard_error() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::of(Config {
+            messenger: variant() == "messenger",
+            ..Config::default()
+        });
+        sky_and_sea(&gpu);
+        println!("heard {}", gpu.heard().len());
+        if variant() == "leak" {
+            std::mem::forget(gpu);
+        }
+    });
+    let summary = "2 errors, 0 warnings; 2 pipelines checked, 0 not checked";
+    for variant in ["", "leak"] {
+        app.run(variant, true).expect_status(0).expect_stderr(&[
+            "error[debug-break]",
+            "pipeline sea",
+            summary,
+        ]);
+    }
+    let outcome = app.run("messenger", true);
+    outcome
+        .expect_stdout(&["heard 2"])
+        .expect_stderr(&[summary]);
+    assert!(!outcome.stderr.contains("debug-break"), "{outcome}");
+}
+
+#[test]
+fn the_environment_outranks_the_file_which_outranks_the_application() {
+    let app = App::new(|| unsafe {
+        let settings = &[
+            (c"only", c"sky"),
+            (c"format", c"json"),
+            (c"output", c"out.json"),
+        ];
+        sky_and_sea(&Gpu::of(Config {
+            settings,
+            ..Config::default()
+        }));
+    });
+    let report = |app: &App| Report::new(app.run("", true), &app.project.read_text("out.json"));
+    report(&app)
+        .expect("/pipeline", json!(["sky"]))
+        .expect_notices(&[]);
+
+    let file = "\u{feff}spv_instrument.only = wav # a shader\r\nother.key = 1\r\nspv_instrument.eager = perhaps\r\nspv_instrument.colour=1";
+    app.project.write("vk_layer_settings.txt", file);
+    report(&app)
+        .expect("/pipeline", json!(["sea"]))
+        .expect_notices(&["no setting `colour`", "eager = perhaps is ignored"]);
+
+    let report = report(&app.env("VK_SPV_INSTRUMENT_ONLY", "^s"));
+    report.expect("/pipeline", json!(["sky", "sea"]));
+}
+
+#[test]
+fn exec_passes_on_only_abort_dump_and_the_checks() {
+    let app = App::new(|| unsafe { sky_and_sea(&Gpu::new()) });
+    let report = app.exec_as("", &["--only=sea", "--dump=shaders"]);
+    report.expect("/pipeline", json!(["sea"]));
+    assert_eq!(report.summary()["commands_filtered"], 1);
+    let hash = report.findings()[0]["shader"]["hash"].as_str().unwrap();
+    assert_eq!(
+        app.project
+            .shader(&format!("shaders/{hash}.spv"))
+            .validate()
+            .manifest()["hash"],
+        hash
+    );
+    assert!(
+        app.project
+            .shader(&format!("shaders/{hash}.original.spv"))
+            .disassemble()
+            .contains("DebugBreak")
+    );
+
+    app.exec_as("", &["--skip=debug-break"])
+        .expect("", json!([]));
+
+    let report = app.try_exec("", &["--abort"]);
+    report.expect("/pipeline", json!(["sky"]));
+    assert!(
+        report.outcome.status > Some(1) && !report.outcome.stdout.contains("after sky"),
+        "{}",
+        report.outcome
+    );
+}
+
+#[test]
+fn robustness_makes_an_overrun_legal_and_strict_makes_it_a_warning() {
+    require!(extension("VK_EXT_pipeline_robustness"));
+    let app = App::new(|| unsafe {
+        let extensions = &["VK_EXT_pipeline_robustness"];
+        let gpu = Gpu::of(Config {
+            robust: variant() == "device",
+            extensions,
+            ..Config::default()
+        });
+        let pipeline = Graphics {
+            robust: variant() == "pipeline",
+            ..Graphics::new(&gpu)
+        }
+        .build(&gpu);
+        gpu.draw(|commands| {
+            gpu.bind_points(commands, pipeline);
+            gpu.cmd_draw(commands, 5, 1, 0, 0);
+        });
+    });
+    app.exec().expect("/severity", json!(["error"]));
+    for variant in ["device", "pipeline"] {
+        let report = app.exec_as(variant, &[]);
+        assert_eq!(
+            report.expect("", json!([])).summary()["pipelines_robust"],
+            1
+        );
+        assert!(
+            report.summary()["message"]
+                .as_str()
+                .unwrap()
+                .contains("--strict")
+        );
+        app.exec_as(variant, &["--strict"])
+            .expect("/severity", json!(["warning"]));
+    }
+}
+
+#[test]
+fn breakpoints_printf_and_coverage_reach_exec() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let source = "#extension GL_EXT_debug_printf : require
+            void greet() { debugPrintfEXT(\"hello\"); }
+            void main() { greet(); }";
+        let kernel = Kernel::new(&gpu);
+        let kernel = Kernel {
+            pipeline: gpu.compute(kernel.layout, gpu.stage(Stages::COMPUTE, source)),
+            ..kernel
+        };
+        (0..2).for_each(|_| gpu.run(|commands| kernel.dispatch(&gpu, commands, 0)));
+    });
+    app.exec().expect("/message", json!(["hello", "hello"]));
+    for (flag, hits) in [("--break=greet", 2), ("--tbreak=greet", 1)] {
+        let report = app.exec_as("", &[flag, "--break=absent", "--skip=printf"]);
+        report.expect("/check", json!(vec!["breakpoint"; hits]));
+        assert_eq!(report.summary()["pending_breakpoints"], json!(["absent"]));
+    }
+    app.exec_as("", &["--coverage=exec.lcov"]);
+    let app = app.env("VK_SPV_INSTRUMENT_COVERAGE", "alone.lcov");
+    app.run("", true).expect_status(0);
+    for file in ["exec.lcov", "alone.lcov"] {
+        assert!(
+            fs::read_to_string(app.project.path(file))
+                .unwrap()
+                .contains("FNDA:2,greet")
+        );
+    }
+}

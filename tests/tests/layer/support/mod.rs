@@ -1,0 +1,11 @@
+//! A test's two halves: the application, and the assertions on what the layer said of it.
+
+mod app;
+mod gpu;
+mod objects;
+mod work;
+
+pub use app::{App, Report, fail_call, variant};
+pub use gpu::{Config, Gpu};
+pub use objects::{Buffer, PUSH_CONSTANTS, Stage};
+pub use work::{BREAKS, FRAGMENT, Graphics, Kernel, VERTEX, kernel_source};
