@@ -1,6 +1,6 @@
 //! Runs `info` on every module, and compares its call counts with those in spirv-dis's text.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::process::Command;
 
@@ -82,17 +82,16 @@ fn counted(disassembly: &str) -> Vec<Calls> {
         .lines()
         .map(|line| line.split_whitespace().collect())
         .collect();
-    let (mut debug_sets, mut defined, mut function) = (HashSet::new(), HashSet::new(), "");
+    let (mut sets, mut defined, mut function) = (HashMap::new(), HashSet::new(), "");
     for line in &lines {
         match line[..] {
-            [id, "=", "OpExtInstImport", name] if name.contains("DebugInfo") => {
-                _ = debug_sets.insert(id)
-            }
+            [id, "=", "OpExtInstImport", name] => _ = sets.insert(id, name),
             [id, "=", "OpFunction", ..] => function = id,
             [_, "=", "OpLabel"] => _ = defined.insert(function),
             _ => {}
         }
     }
+    let is_set = |id, part| sets.get(id).is_some_and(|name| name.contains(part));
     let (mut functions, mut calls) = (Vec::new(), Calls::default());
     for line in &lines {
         match line[..] {
@@ -102,9 +101,9 @@ fn counted(disassembly: &str) -> Vec<Calls> {
                 calls.direct_calls += 1;
                 calls.direct_calls_to_defined_functions += u64::from(defined.contains(callee));
             }
-            [_, "=", "OpExtInst", _, set, name, ..] if !debug_sets.contains(set) => {
+            [_, "=", "OpExtInst", _, set, ..] if !is_set(set, "DebugInfo") => {
                 calls.extended_instruction_calls += 1;
-                calls.debug_breaks += u64::from(name == "DebugBreak");
+                calls.debug_breaks += u64::from(is_set(set, "NonSemantic.DebugBreak"));
             }
             [_, "=", "OpAsmCallINTEL", ..] => calls.inline_assembly_calls += 1,
             [_, "=", "OpFunctionPointerCallINTEL", ..] => calls.indirect_calls += 1,
