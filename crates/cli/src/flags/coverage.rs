@@ -26,7 +26,7 @@ impl CoverageFlags {
     /// path is refused before a long run.
     pub fn prepare(&self, options: &mut Options) -> Result<()> {
         if self.is_on() {
- options.checks = options.checks.with(Check::Coverage);
+            options.checks = options.checks.with(Check::Coverage);
         }
         self.write(&Coverage::default())
     }

@@ -122,7 +122,11 @@ impl Job {
     }
 
     /// Nothing is written unless `accept` takes the manifest.
-    fn run(&self, options: &Options, accept: impl FnOnce(&Manifest) -> Result<()>) -> Result<Manifest> {
+    fn run(
+        &self,
+        options: &Options,
+        accept: impl FnOnce(&Manifest) -> Result<()>,
+    ) -> Result<Manifest> {
         let input = files::load(&self.input, MAX_MODULE_BYTES, |bytes| Ok(words(&bytes)?))?;
         let instrumented = instrument(&input, options).with_context(|| input_name(&self.input))?;
         accept(&instrumented.manifest)?;
