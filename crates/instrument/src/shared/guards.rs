@@ -68,13 +68,12 @@ impl Context<'_> {
         let widened = is_storage_only(&at.module, ty)
             .then(|| at.widened_type(ty))
             .flatten();
-        let chosen_type = widened.map_or(ty, |(_, wide)| wide);
+        // SwiftShader crashes on a phi of pointers, so an address is chosen by its bits.
+        let bits = is_address(&at.module, ty).then(|| at.address_casts());
+        let casts = bits.or(widened.map(|(convert, wide)| (convert, wide, convert)));
+        let chosen_type = casts.map_or(ty, |(_, chosen_type, _)| chosen_type);
         let widen = |at: &mut At<'_, '_>| {
-            if widened.is_some() {
-                at.widen(raw)
-            } else {
-                raw
-            }
+            casts.map_or(raw, |(there, ..)| at.value(there, chosen_type, &[raw]))
         };
         let zero = at.zero(chosen_type);
         let mut chosen = if remedy == Remedy::Zero && at.module.components(ty).is_some() {
@@ -91,8 +90,8 @@ impl Context<'_> {
                 widen(at)
             })
         };
-        if let Some((convert, _)) = widened {
-            chosen = at.value(convert, ty, &[chosen]);
+        if let Some((.., back)) = casts {
+            chosen = at.value(back, ty, &[chosen]);
         }
         at.cursor()
             .emit(Op::CopyObject, &[ty.0, result.0, chosen.0]);

@@ -178,12 +178,17 @@ impl At<'_, '_> {
             .is_some_and(|def| def.op() == Op::ConstantNull)
     }
 
-    fn null_address(&mut self, ty: Id) -> Id {
+    /// The operation that gives a physical pointer's bits, their type, and the operation back.
+    pub(super) fn address_casts(&mut self) -> (Op, Id, Op) {
         let uint = self.module.uint_type();
-        let (convert, carrier) = match self.address_carrier() {
-            Some(wide) => (Op::ConvertUToPtr, wide),
-            None => (Op::Bitcast, self.module.vector_type(uint, 2)),
-        };
+        match self.address_carrier() {
+            Some(wide) => (Op::ConvertPtrToU, wide, Op::ConvertUToPtr),
+            None => (Op::Bitcast, self.module.vector_type(uint, 2), Op::Bitcast),
+        }
+    }
+
+    fn null_address(&mut self, ty: Id) -> Id {
+        let (_, carrier, convert) = self.address_casts();
         let zero = self.module.null(carrier);
         self.value(convert, ty, &[zero])
     }
