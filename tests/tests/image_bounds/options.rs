@@ -1,9 +1,9 @@
 //! What is left alone.
 
 use spv_instrument_core::{Options, instrument};
-use spv_instrument_tests::{Project, extension, require};
+use spv_instrument_tests::{Project, Shader};
 
-use crate::{RESOURCES, kernel, step};
+use crate::{Twins, kernel, run};
 
 #[test]
 fn sampling_and_input_attachments_have_no_site() {
@@ -31,35 +31,42 @@ fn images_are_not_checked_by_default() {
     assert_eq!(shader.instrument(&[]).bytes(), shader.bytes());
 }
 
-#[test]
-fn a_read_that_robustness_defines_keeps_its_value() {
-    require!(extension("VK_EXT_robustness2"));
-    let project = Project::new();
-    let source = kernel(
-        "layout(binding = 1, r32ui) uniform uimage2D img;",
-        "result = imageLoad(img, n.xy).a;",
-    );
+/// A read of an image, instrumented with `image-bounds` and what `choose` sets.
+fn read(project: &Project, choose: impl FnOnce(&mut Options)) -> Shader<'_> {
+    let image = "layout(binding = 1, r32ui) uniform uimage2D img;";
+    let source = kernel(image, "result = imageLoad(img, n.xy).x;");
     let mut options = Options::default();
-    options.checks = "image-bounds".parse().unwrap();
-    (options.legal, options.null_descriptors, options.set) = (options.checks, true, Some(1));
-    let robust = instrument(&project.glsl("load.comp", &source).words(), &options).unwrap();
-    project.write_words("robust.spv", &robust.words).validate();
-    project.write(
-        "robust.spv.json",
-        serde_json::to_vec(&robust.manifest).unwrap(),
-    );
+    (options.checks, options.set) = ("image-bounds".parse().unwrap(), Some(1));
+    choose(&mut options);
+    let done = instrument(&project.glsl("load.comp", &source).words(), &options).unwrap();
+    project.write("done.spv.json", serde_json::to_vec(&done.manifest).unwrap());
+    project.write_words("done.spv", &done.words)
+}
 
-    // The format has no alpha, so it reads as 1 outside the image too.
-    let alpha = "{ buffer = 'out', u32 = [1] }";
-    let steps =
-        [[1, 1, 0, 0], [2, 1, 0, 0]].map(|n| step("robust.spv", "image = 'small'", n, alpha));
-    let scenario = format!(
-        "requires = ['robustImageAccess2']\n{RESOURCES}{}",
-        steps.concat()
-    );
-    let found = project
-        .run_scenario(&scenario)
-        .expect_status(0)
-        .expect_finding("image-bounds");
-    assert_eq!(found["values"]["coordinate"][0], 2);
+#[test]
+fn a_read_that_robustness_defines_is_checked_but_not_guarded() {
+    let project = Project::new();
+    for is_legal in [false, true] {
+        let shader = read(&project, |options| {
+            if is_legal {
+                options.legal = options.checks;
+            }
+        });
+        let text = shader.validate().disassemble();
+        assert!(text.contains("OpImageQuerySize"));
+        assert_eq!(text.contains("OpPhi %v4uint"), !is_legal, "{text}");
+    }
+}
+
+#[test]
+fn allowing_null_descriptors_keeps_the_bounds_of_real_ones() {
+    let project = Project::new();
+    let shader = read(&project, |options| options.null_descriptors = true);
+    let twins = Twins {
+        resource: "image = 'small'",
+        inside: [1, 1, 0, 0],
+        result: 7,
+        outside: &[([2, 1, 0, 0], "at (2, 1)"), ([0, -1, 0, 0], "at (0, -1)")],
+    };
+    run(&project, &twins.steps(shader.name(), "image-bounds"));
 }
