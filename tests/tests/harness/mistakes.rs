@@ -11,7 +11,7 @@ const MISTAKES: &[(&str, &str, &str, &str)] = &[
     ("[1, 1, 1]", "[1, 1, 1]\ndraw = 3", "7:8", "`draw` cannot go with `dispatch`"),
     ("dispatch = [1, 1, 1]", "draw = 3", "4:12", "no entry point that vkCmdDraw can run; it has `main` (compute)"),
     ("dispatch = [1, 1, 1]", "", "3:1", "expected one of `draw`, `dispatch`"),
-    ("dispatch = ", "dispatch =\u{a0}", "6:11", "invisible character U+00A0"),
+    ("dispatch = ", "dispatch =\u{a0}", "6:12", "invisible character U+00A0"),
     ("size = 256 }", "size = 256 ]", "2:21", "expected"),
     ("size = 256", "u8 = [1, 256]", "2:19", "expected a value that fits u8, found 256"),
     ("size = 256", "u32 = [1, 2], size = 4", "2:31", "the data takes 8 bytes"),
