@@ -251,7 +251,7 @@ fn compare(seed: u8) -> Vec<&'static str> {
     let build = [Build::Lines, Build::DebugInfo, Build::Optimised][usize::from(seed % 3)];
     // Eager code shows every fault and not just the first, but is slow to compile.
     let is_eager = seed % 6 == 1;
-    let source = source(&statements, seed % 2 == 0);
+    let source = source(&statements, seed.is_multiple_of(2));
     project.glsl_as(build, "random.comp", &source);
 
     let roots = ROOTS.map(|root| match root {

@@ -18,9 +18,8 @@ const CUBE_FACES: u32 = 6;
 
 pub(super) fn run(context: &mut Context<'_>) {
     let input = context.input;
-    if !context.is_on(Check::ImageBounds)
-        && !(context.is_on(Check::BufferBounds) && has_texel_buffers(context))
-    {
+    let checks_texels = context.is_on(Check::BufferBounds) && has_texel_buffers(context);
+    if !checks_texels && !context.is_on(Check::ImageBounds) {
         return;
     }
     let mut arguments = None;
