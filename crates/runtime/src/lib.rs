@@ -11,6 +11,7 @@
 
 mod addresses;
 mod chunk;
+mod driver;
 mod error;
 mod features;
 mod memory;
@@ -23,6 +24,7 @@ mod vertex;
 
 pub use addresses::{AddressPin, AddressTable};
 pub use chunk::Binding;
+pub use driver::Quirks;
 pub use error::Error;
 pub use features::Features;
 pub use module::Module;

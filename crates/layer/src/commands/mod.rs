@@ -73,8 +73,9 @@ pub unsafe fn with_recorder<T>(
 /// # Safety
 /// The command buffer is in the executable or pending state.
 pub unsafe fn executable(handle: vk::CommandBuffer) -> Option<Arc<Executable>> {
-    // SAFETY: in those states nothing writes to the recorder.
     COMMAND_BUFFERS.read(handle, |record| {
+        // SAFETY: in those states nothing writes to the recorder.
+
         unsafe { &*record.recorder.get() }.executable()
     })?
 }
@@ -117,7 +118,12 @@ impl Pools {
             .read(pool, |members| Vec::from_iter(members.iter().copied()));
         for handle in members.unwrap_or_default() {
             // SAFETY: the caller's promise.
-            unsafe { with_recorder(handle, |recorder| Some(recorder.reset())) };
+            unsafe {
+                with_recorder(handle, |recorder| {
+                    recorder.reset();
+                    Some(())
+                })
+            };
         }
     }
 

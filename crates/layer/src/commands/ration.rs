@@ -1,8 +1,5 @@
-//! Keeps the binds of one submitted command buffer within what lavapipe survives.
-//!
-//! lavapipe maps a page for each bind with a dynamic offset until the command buffer ends, and
-//! crashes at Linux's limit of 65,530 mappings. So late in a long recording, neighbouring commands
-//! share a draw block, and with it a bind.
+//! Keeps the binds of one submitted command buffer within what lavapipe survives. Late in a long
+//! recording, neighbouring commands share a draw block, and with it a bind.
 
 use std::{
     ops::RangeInclusive,
@@ -19,7 +16,7 @@ const EXACT: u32 = 24_000;
 /// Up to this many, only a few commands with the same arguments share one.
 const SIMILAR: u32 = 44_000;
 const MOST: u32 = 56_000;
-/// Binds are drawn from the shared count this many at a time.
+/// Binds are added to the shared count this many at a time.
 const BATCH: u32 = 32;
 
 /// The binds of all live secondaries of a device, which may end up in one primary.
@@ -36,6 +33,8 @@ pub struct Ration {
     shared: SharedCount,
     is_secondary: bool,
     spent: u32,
+    /// How many of those the shared count includes.
+    declared: u32,
     /// The last block, with the hash of its first command's arguments and that command's index,
     /// while it fits the bound state.
     last: Option<(Binding, u64, u32)>,
@@ -49,6 +48,7 @@ impl Ration {
             shared: Arc::clone(shared),
             is_secondary,
             spent: 0,
+            declared: 0,
             last: None,
             groups: Vec::new(),
         }
@@ -84,11 +84,19 @@ impl Ration {
     }
 
     pub fn spend(&mut self, command: u32, arguments: u64, binding: Binding) {
-        if self.is_secondary && self.spent % BATCH == BATCH - 1 {
-            self.shared.fetch_add(BATCH, Relaxed);
-        }
         self.spent += 1;
+        if self.spent - self.declared == BATCH {
+            self.declare();
+        }
         self.last = Some((binding, arguments, command));
+    }
+
+    /// Brings the shared count up to date.
+    pub fn declare(&mut self) {
+        if self.is_secondary {
+            self.shared.fetch_add(self.spent - self.declared, Relaxed);
+            self.declared = self.spent;
+        }
     }
 
     /// Says which other commands a finding at `command` may belong to.
@@ -105,8 +113,6 @@ impl Ration {
 
 impl Drop for Ration {
     fn drop(&mut self) {
-        if self.is_secondary {
-            self.shared.fetch_sub(self.spent / BATCH * BATCH, Relaxed);
-        }
+        self.shared.fetch_sub(self.declared, Relaxed);
     }
 }

@@ -15,7 +15,7 @@ use ash::vk::{self, Handle, ObjectType};
 pub use features::Enabled;
 use features::Request;
 use spv_instrument_report::Notice;
-use spv_instrument_runtime::{Error, Runtime};
+use spv_instrument_runtime::{Error, Quirks, Runtime};
 
 use crate::{
     buffers::Buffers,
@@ -41,6 +41,7 @@ pub struct Device {
     pub next: hooks::DeviceTables,
     pub get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub enabled: Enabled,
+    pub quirks: Quirks,
     pub pools: Pools,
     pub queues: Queues,
     pub pipelines: Pipelines,
@@ -107,9 +108,7 @@ impl Device {
             ));
             let limits = Limits::query(&instance, physical);
             let memory = instance.ash.get_physical_device_memory_properties(physical);
-            let properties = instance.ash.get_physical_device_properties(physical);
-            let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
-                && properties.device_type == vk::PhysicalDeviceType::CPU;
+            let quirks = Quirks::of(&instance.ash.get_physical_device_properties(physical));
             let mut sizes = instance.settings.sizes;
             if !enabled.device_addresses {
                 sizes.address_bytes = 0;
@@ -124,7 +123,8 @@ impl Device {
                 layouts: Layouts::new(&ash, limits, &runtime, enabled.descriptor_heaps),
                 buffers: Buffers::new(runtime.clone().ok().filter(|_| enabled.device_addresses)),
                 runtime,
-                secondary_binds: is_lavapipe.then(SharedCount::default),
+                secondary_binds: quirks.scarce_binds.then(SharedCount::default),
+                quirks,
                 has_unhooked_commands: AtomicBool::new(false),
                 enabled,
                 ash,

@@ -10,8 +10,9 @@ use super::{loader, sizes_generated::SIZES};
 /// `first` is null or starts a valid chain that outlives the iterator.
 pub unsafe fn walk(first: *const c_void) -> impl Iterator<Item = *const BaseInStructure<'static>> {
     let present = |node: *const BaseInStructure<'static>| (!node.is_null()).then_some(node);
-    // SAFETY: the caller's promise.
     std::iter::successors(present(first.cast()), move |&node| {
+        // SAFETY: the caller's promise.
+
         present(unsafe { (*node).p_next })
     })
 }

@@ -51,13 +51,15 @@ impl SetLayout {
             let mut bindings: Vec<_> = bindings.filter(|binding| binding.count > 0).collect();
             bindings.sort_unstable_by_key(|binding| binding.number);
 
-            let samplers = given.iter().filter_map(|binding| {
-                matches!(
-                    binding.descriptor_type,
-                    Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER
-                )
-                .then(|| array(binding.p_immutable_samplers, binding.descriptor_count))
-            });
+            let samplers = given
+                .iter()
+                .filter(|binding| {
+                    matches!(
+                        binding.descriptor_type,
+                        Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER
+                    )
+                })
+                .map(|binding| array(binding.p_immutable_samplers, binding.descriptor_count));
             let mutable = chain::find::<vk::MutableDescriptorTypeCreateInfoEXT<'_>>(info.p_next)
                 .map_or(&[][..], |all| {
                     array(

@@ -19,8 +19,11 @@ pub struct Code {
     pub words: Box<[u32]>,
     pub name: Arc<Name>,
     /// Oldest first. Many pipelines share a module.
-    forms: Mutex<Vec<(Options, Result<Arc<Form>, String>)>>,
+    forms: Mutex<Vec<(Options, Outcome)>>,
 }
+
+/// The instrumented form, or why there is none.
+type Outcome = Result<Arc<Form>, String>;
 
 struct Form {
     words: Vec<u32>,
@@ -137,7 +140,7 @@ impl Code {
         })
     }
 
-    fn form(&self, device: &Device, options: Options) -> Result<Arc<Form>, String> {
+    fn form(&self, device: &Device, options: Options) -> Outcome {
         if let Some((_, form)) = self
             .forms
             .lock()
@@ -227,6 +230,7 @@ fn options(device: &Device, usage: &Usage<'_>, stage: Stage) -> Options {
     options.entry = Some(usage.entry.to_owned());
     options.stage = Some(stage);
     options.null_descriptors = device.enabled.null_descriptors;
+    options.non_uniform_lengths = !device.quirks.no_non_uniform_lengths;
     options.draw_parameters = device.enabled.features.draw_parameters;
     options.shared_memory_limit = device.layouts.limits.core.max_compute_shared_memory_size;
     if device.settings().strict {

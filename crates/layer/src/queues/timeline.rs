@@ -200,3 +200,42 @@ impl Timeline {
         conclusion
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ash::vk::Handle;
+
+    use super::*;
+
+    /// The software drivers have one queue.
+    #[test]
+    fn the_end_of_one_queue_proves_done_what_it_waited_for_on_others() {
+        let mut timeline = Timeline::default();
+        let [first, second, third] = [1, 2, 3].map(vk::Queue::from_raw);
+        let [binary, counter] = [1, 2].map(vk::Semaphore::from_raw);
+        timeline.add_semaphore(binary, vk::SemaphoreType::BINARY);
+        timeline.add_semaphore(counter, vk::SemaphoreType::TIMELINE);
+        let at = |semaphore, value| {
+            [Signal {
+                semaphore,
+                value,
+                whole: true,
+            }]
+        };
+        timeline.submit(third, &at(counter, 5), Vec::new(), None, &[]);
+        timeline.submit(first, &[], Vec::new(), None, &at(binary, 0));
+        timeline.submit(first, &[], Vec::new(), None, &[]);
+        timeline.submit(second, &at(binary, 0), Vec::new(), None, &at(counter, 5));
+        timeline.submit(second, &[], Vec::new(), None, &at(counter, 6));
+
+        let end = timeline.end_of(third);
+        assert_eq!(
+            timeline.conclude(vec![Fact::Reached(end)]).finished.len(),
+            3
+        );
+        assert_eq!(
+            [first, second, third].map(|queue| timeline.queue(queue).pending.len()),
+            [1, 1, 0]
+        );
+    }
+}
