@@ -7,6 +7,7 @@ use crate::{Id, Instruction, Module, Scalar, Section};
 
 impl Module {
     /// The bits of a scalar constant, zero-extended. A specialization constant gives `None`.
+    #[inline]
     pub fn constant(&self, id: Id) -> Option<u64> {
         let def = self.def(id)?;
         matches!(
@@ -17,12 +18,14 @@ impl Module {
     }
 
     /// The 32-bit unsigned constant `value`.
+    #[inline]
     pub fn uint(&mut self, value: u32) -> Id {
         let uint = self.uint_type();
         self.intern(Op::Constant, Some(uint), &[value])
     }
 
     /// The boolean constant `value`.
+    #[inline]
     pub fn boolean(&mut self, value: bool) -> Id {
         let ty = self.bool_type();
         self.intern(

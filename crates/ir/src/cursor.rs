@@ -78,6 +78,7 @@ impl Module {
     }
 
     /// Whether `inst` only describes the source, and so does nothing when it runs.
+    #[inline]
     pub fn is_debug(&self, inst: Inst) -> bool {
         let instruction = self.get(inst);
         matches!(instruction.op(), Op::Line | Op::NoLine)

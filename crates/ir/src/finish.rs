@@ -38,8 +38,17 @@ impl Module {
         let mut words = Vec::with_capacity(self.words.len());
         words.extend_from_slice(&self.words[..HEADER_WORDS]);
         words[3] = bound;
-        self.instructions()
-            .for_each(|instruction| words.extend_from_slice(instruction.words()));
+        // Neighbours mostly lie side by side in the arena, so they are copied in runs.
+        let mut run = 0..0;
+        for instruction in self.instructions() {
+            let start = instruction.start as usize;
+            if start != run.end {
+                words.extend_from_slice(&self.words[run]);
+                run = start..start;
+            }
+            run.end += instruction.words().len();
+        }
+        words.extend_from_slice(&self.words[run]);
         if self.swapped {
             words.iter_mut().for_each(|word| *word = word.swap_bytes());
         }

@@ -83,6 +83,8 @@ pub(crate) struct Descriptor {
     pub op: Op,
     pub has_type: bool,
     pub has_result: bool,
+    /// Whether every operand is an id, so that no walk is needed to find them.
+    pub has_only_ids: bool,
     /// The words that a well-formed instruction has at least.
     pub least_words: u8,
     /// `None` for what only declares or describes, and for an unknown opcode.
@@ -95,6 +97,7 @@ static UNKNOWN: Descriptor = Descriptor {
     op: Op::Nop,
     has_type: false,
     has_result: false,
+    has_only_ids: false,
     least_words: 1,
     unit: None,
     name: None,
@@ -119,6 +122,7 @@ static TABLE: LazyLock<Vec<Descriptor>> = LazyLock::new(|| {
             op: entry.opcode,
             has_type,
             has_result: has(OperandKind::IdResult),
+            has_only_ids: entry.operands.iter().all(|operand| is_id(operand.kind)),
             least_words: 1 + required.count() as u8,
             unit: Unit::of(entry.opcode, entry.opname, has_type),
             name: Some(["Op", entry.opname].concat().into()),
@@ -130,7 +134,16 @@ static TABLE: LazyLock<Vec<Descriptor>> = LazyLock::new(|| {
     table
 });
 
+fn is_id(kind: OperandKind) -> bool {
+    use OperandKind::{IdMemorySemantics, IdRef, IdResult, IdResultType, IdScope, PairIdRefIdRef};
+    matches!(
+        kind,
+        IdResultType | IdResult | IdRef | IdScope | IdMemorySemantics | PairIdRefIdRef
+    )
+}
+
 impl Descriptor {
+    #[inline]
     pub fn of(opcode: u16) -> &'static Self {
         TABLE.get(usize::from(opcode)).unwrap_or(&UNKNOWN)
     }

@@ -64,6 +64,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// Its opcode as a number.
+    #[inline]
     pub fn opcode(self) -> u16 {
         self.module.words[self.start as usize] as u16
     }
@@ -80,42 +81,50 @@ impl<'m> Instruction<'m> {
     }
 
     /// All its words.
+    #[inline]
     pub fn words(self) -> &'m [u32] {
         let words = &self.module.words[self.start as usize..];
         &words[..(words[0] >> 16) as usize]
     }
 
     /// The id that it defines.
+    #[inline]
     pub fn result(self) -> Option<Id> {
         (self.head_words > 1).then(|| Id(self.words()[usize::from(self.head_words) - 1]))
     }
 
     /// The type of its result.
+    #[inline]
     pub fn result_type(self) -> Option<Id> {
         (self.head_words > 2).then(|| Id(self.words()[1]))
     }
 
     /// The words of its operands.
+    #[inline]
     pub fn operands(self) -> &'m [u32] {
         &self.words()[usize::from(self.head_words)..]
     }
 
     /// The operand words from `index` on.
+    #[inline]
     pub fn operands_from(self, index: usize) -> &'m [u32] {
         self.operands().get(index..).unwrap_or_default()
     }
 
     /// Operand word `index`, or 0 if there is none.
+    #[inline]
     pub fn literal(self, index: usize) -> u32 {
         self.operands().get(index).copied().unwrap_or(0)
     }
 
     /// Operand word `index` as an id.
+    #[inline]
     pub fn id(self, index: usize) -> Id {
         Id(self.literal(index))
     }
 
     /// The operand words from `index` on, as ids.
+    #[inline]
     pub fn ids_from(self, index: usize) -> impl ExactSizeIterator<Item = Id> + Clone + use<'m> {
         self.operands_from(index).iter().map(|&word| Id(word))
     }
@@ -135,15 +144,24 @@ impl<'m> Instruction<'m> {
 
     /// The indices of the operand words that are ids.
     pub fn id_operands(self) -> impl Iterator<Item = usize> + use<> {
-        let ids = self
-            .classify()
+        // A plain load or store is too common to be worth a walk.
+        let count = self.operands().len();
+        let is_plain = matches!((self.op, count), (Op::Load, 1) | (Op::Store, 2));
+        let (every, classified) = if is_plain || grammar::Descriptor::of(self.opcode()).has_only_ids
+        {
+            (0..count, Vec::new())
+        } else {
+            (0..0, self.classify())
+        };
+        let ids = classified
             .into_iter()
             .filter(|(content, _)| *content == Content::Id);
-        ids.map(|(_, words)| words.start)
+        every.chain(ids.map(|(_, words)| words.start))
     }
 
     /// The instruction set and number, if this is an extended instruction. Its own operands start
     /// at index 2.
+    #[inline]
     pub fn extended(self) -> Option<(Id, u32)> {
         matches!(self.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
             .then(|| (self.id(0), self.literal(1)))
@@ -163,6 +181,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The functions that it runs: a call's callee, or a cooperative matrix operation's callbacks.
+    #[inline]
     pub fn callees(self) -> impl Iterator<Item = Function> {
         let operands: SmallVec<[usize; 2]> = match self.op {
             Op::FunctionCall => (0..1).collect(),

@@ -30,6 +30,7 @@ mod function;
 mod grammar;
 mod instruction;
 mod interface;
+mod interned;
 mod layout;
 mod link;
 mod module;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{Decoration, Op, Scope, StorageClass};
 
-use crate::{Error, Function, Id, Instruction, Module, Section, Type};
+use crate::{Error, Function, Id, Instruction, Module, Section, Type, string_words};
 
 /// Links parts of one library into one module, each at most once.
 ///
@@ -22,8 +22,10 @@ use crate::{Error, Function, Id, Instruction, Module, Section, Type};
 pub struct Linker<'l> {
     library: &'l Module,
     set: u32,
-    names: FxHashMap<String, Id>,
-    linked: FxHashMap<Id, Id>,
+    /// The module's id for each name that was asked for.
+    named: FxHashMap<String, Id>,
+    /// The module's id for each of the library's.
+    linked: Vec<Option<Id>>,
     /// Functions that have an id in the module but no body yet.
     pending: Vec<(Function, Id)>,
 }
@@ -37,26 +39,27 @@ impl<'l> Linker<'l> {
         Self {
             library,
             set,
-            names: FxHashMap::default(),
-            linked: FxHashMap::default(),
+            named: FxHashMap::default(),
+            linked: vec![None; library.defs.len()],
             pending: Vec::new(),
         }
     }
 
     /// The id in `module` of the library's function or global variable with this `OpName`.
     pub fn link(&mut self, module: &mut Module, name: &str) -> Result<Id, Error> {
-        if self.names.is_empty() {
-            let names = self
-                .library
-                .section(Section::Names)
-                .filter(|name| is_linkable(self.library, name.id(0)));
-            self.names = names.map(|name| (name.string(1), name.id(0))).collect();
+        if let Some(&linked) = self.named.get(name) {
+            return Ok(linked);
         }
-        let id = *self
-            .names
-            .get(name)
-            .ok_or_else(|| Error::NotFound(format!("helper named {name}")))?;
+        let (library, words) = (self.library, string_words(name));
+        let names = library
+            .section(Section::Names)
+            .filter(|inst| inst.operands_from(1) == words);
+        let id = names
+            .map(|inst| inst.id(0))
+            .find(|&id| is_linkable(library, id));
+        let id = id.ok_or_else(|| Error::NotFound(format!("helper named {name}")))?;
         let linked = self.import(module, id);
+        self.named.insert(name.to_owned(), linked);
         while let Some((function, id)) = self.pending.pop() {
             self.copy_function(module, function, id);
         }
@@ -64,24 +67,26 @@ impl<'l> Linker<'l> {
     }
 
     fn import(&mut self, module: &mut Module, id: Id) -> Id {
-        if let Some(&linked) = self.linked.get(&id) {
+        let library = self.library;
+        let Some(def) = library.def(id) else {
+            return id;
+        };
+        if let Some(linked) = self.linked[id.0 as usize] {
             return linked;
         }
-        let library = self.library;
-        let linked = match (library.def(id), library.function(id)) {
-            (_, Some(function)) => {
-                let linked = module.fresh_id();
-                self.pending.push((function, linked));
-                linked
-            }
-            (Some(def), None) if library.function_of(def.inst()).is_none() => {
-                self.import_global(module, def)
-            }
-            _ => module.fresh_id(),
+        let function = library.function_of(def.inst());
+        let is_local = function.is_some() && def.op() != Op::Function;
+        let linked = match function {
+            Some(_) => module.fresh_id(),
+            None => self.import_global(module, def),
         };
-        self.linked.insert(id, linked);
-        if let Some(name) = library.name(id).filter(|_| is_linkable(library, id)) {
-            module.set_name(linked, &format!("{}{name}", Self::PREFIX));
+        self.linked[id.0 as usize] = Some(linked);
+        if !is_local && is_linkable(library, id) {
+            self.pending
+                .extend(function.map(|function| (function, linked)));
+            if let Some(name) = library.name(id) {
+                module.set_name(linked, &[Self::PREFIX, &name].concat());
+            }
         }
         linked
     }

@@ -1,7 +1,5 @@
 //! The module: its words, and the list that orders its instructions.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use spirv::{Capability, Op};
 
 use crate::{
@@ -9,6 +7,7 @@ use crate::{
     annotations::Annotations,
     function::{BlockData, FunctionData},
     grammar::Descriptor,
+    interned::Interned,
     string_words,
 };
 
@@ -66,8 +65,7 @@ pub struct Module {
     pub(crate) blocks: Vec<BlockData>,
     pub(crate) functions: Vec<FunctionData>,
     pub(crate) annotations: Annotations,
-    /// Types and constants by their opcode, type and operands.
-    pub(crate) interned: FxHashMap<SmallVec<[u32; 4]>, Id>,
+    pub(crate) interned: Interned,
     pub(crate) swapped: bool,
     /// The first limit that an edit broke.
     pub(crate) overflow: Option<Error>,
@@ -77,6 +75,26 @@ impl Module {
     /// The major and minor SPIR-V version.
     pub fn version(&self) -> (u8, u8) {
         ((self.words[1] >> 16) as u8, (self.words[1] >> 8) as u8)
+    }
+
+    /// A copy with room for about as much again, so that its edits need not move it.
+    pub fn copy_for_editing(&self) -> Self {
+        fn roomy<T: Copy>(items: &[T]) -> Vec<T> {
+            let mut copy = Vec::with_capacity(2 * items.len() + 2048);
+            copy.extend_from_slice(items);
+            copy
+        }
+        Self {
+            words: roomy(&self.words),
+            nodes: roomy(&self.nodes),
+            defs: roomy(&self.defs),
+            blocks: self.blocks.clone(),
+            functions: self.functions.clone(),
+            annotations: self.annotations.clone(),
+            interned: self.interned.clone(),
+            overflow: self.overflow.clone(),
+            ..*self
+        }
     }
 
     /// The contents of an instruction.
@@ -145,6 +163,7 @@ impl Module {
     }
 
     /// An id that nothing defines yet.
+    #[inline]
     pub fn fresh_id(&mut self) -> Id {
         self.defs.push(NO_INST);
         Id(self.defs.len() as u32 - 1)
@@ -289,10 +308,12 @@ impl Module {
             .map(|inst| self.get(inst))
     }
 
+    #[inline]
     pub(crate) fn next(&self, inst: Inst) -> Inst {
         self.nodes[inst.index()].next
     }
 
+    #[inline]
     pub(crate) fn prev(&self, inst: Inst) -> Inst {
         self.nodes[inst.index()].prev
     }

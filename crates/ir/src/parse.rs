@@ -75,18 +75,15 @@ impl Module {
         }
         let native = native_words(words);
         let bound = read_header(&native)?;
-        // Room for edits, so that the first one does not copy everything.
-        let mut arena = Vec::with_capacity(2 * words.len() + 1024);
-        arena.extend_from_slice(&native);
         let mut module = Self {
-            words: arena,
-            nodes: Vec::with_capacity(words.len() / 2 + 256),
+            words: native.into_owned(),
+            nodes: Vec::with_capacity(words.len() / 3),
             input_count: 0,
             defs: vec![NO_INST; bound.max(1) as usize],
             blocks: Vec::new(),
             functions: Vec::new(),
             annotations: Default::default(),
-            interned: FxHashMap::default(),
+            interned: Default::default(),
             swapped: is_swapped(words),
             overflow: None,
         };

@@ -1,9 +1,8 @@
 //! Reading types, and making them without duplicates.
 
-use smallvec::SmallVec;
 use spirv::{Dim, ImageFormat, Op, StorageClass};
 
-use crate::{Id, Instruction, Module, Section};
+use crate::{Id, Instruction, Module, Section, interned::Interned};
 
 /// A boolean or number type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,11 +101,13 @@ pub enum Type<'m> {
 
 impl Module {
     /// The shape of the type `id`.
+    #[inline]
     pub fn ty(&self, id: Id) -> Type<'_> {
         self.def(id).and_then(read_type).unwrap_or(Type::Other)
     }
 
     /// The type of the value `id`, or id 0 if it is no value.
+    #[inline]
     pub fn type_of(&self, id: Id) -> Id {
         self.def(id)
             .and_then(Instruction::result_type)
@@ -114,6 +115,7 @@ impl Module {
     }
 
     /// The storage class and pointee type of the typed pointer value `id`.
+    #[inline]
     pub fn pointee_of(&self, id: Id) -> Option<(StorageClass, Id)> {
         match self.ty(self.type_of(id)) {
             Type::Pointer { class, pointee } => Some((class, pointee?)),
@@ -122,6 +124,7 @@ impl Module {
     }
 
     /// The component and count of a scalar or vector type.
+    #[inline]
     pub fn components(&self, ty: Id) -> Option<(Scalar, u32)> {
         let (component, count) = match self.ty(ty) {
             Type::Vector { component, count } => (component, count),
@@ -134,20 +137,20 @@ impl Module {
     }
 
     /// The type of the scalar value `id`, or of the vector value's components.
+    #[inline]
     pub fn scalar_of(&self, id: Id) -> Option<Scalar> {
         self.components(self.type_of(id)).map(|(scalar, _)| scalar)
     }
 
     /// The type or constant with these words, which is added if the module lacks it.
     /// Not for structs and arrays, which decorations tell apart: use [`add_global`](Self::add_global).
+    #[inline]
     pub fn intern(&mut self, op: Op, ty: Option<Id>, operands: &[u32]) -> Id {
-        let key = key(op, ty, operands);
-        if let Some(&id) = self.interned.get(&key) {
-            return id;
-        }
-        let id = self.add_global(op, ty, operands);
-        self.interned.insert(key, id);
-        id
+        self.interned.get(op, ty, operands).unwrap_or_else(|| {
+            let id = self.add_global(op, ty, operands);
+            self.interned.insert(op, ty, operands, id);
+            id
+        })
     }
 
     /// Adds a type, constant or variable, whether or not the module has its like.
@@ -187,16 +190,19 @@ impl Module {
     }
 
     /// `bool`.
+    #[inline]
     pub fn bool_type(&mut self) -> Id {
         self.intern(Op::TypeBool, None, &[])
     }
 
     /// The 32-bit unsigned integer.
+    #[inline]
     pub fn uint_type(&mut self) -> Id {
         self.int_type(32, false)
     }
 
     /// An integer type. The caller sees to the capability for its width.
+    #[inline]
     pub fn int_type(&mut self, width: u32, signed: bool) -> Id {
         self.intern(Op::TypeInt, None, &[width, signed.into()])
     }
@@ -221,8 +227,9 @@ impl Module {
     }
 
     pub(crate) fn index_interned(&mut self) {
-        let shareable = self.section(Section::Globals).filter_map(|inst| {
-            let id = inst.result()?;
+        let mut interned = Interned::default();
+        for inst in self.section(Section::Globals) {
+            let Some(id) = inst.result() else { continue };
             let is_plain = || self.decorations_of((id, None)).next().is_none();
             let shared = match inst.op() {
                 Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray => false,
@@ -232,20 +239,18 @@ impl Module {
                 Op::ConstantTrue | Op::ConstantFalse => is_plain(),
                 op => op.is_type(),
             };
-            shared.then(|| (key(inst.op(), inst.result_type(), inst.operands()), id))
-        });
-        self.interned = shareable.collect();
+            if shared {
+                interned.insert(inst.op(), inst.result_type(), inst.operands(), id);
+            }
+        }
+        self.interned = interned;
     }
 }
 
-fn key(op: Op, ty: Option<Id>, operands: &[u32]) -> SmallVec<[u32; 4]> {
-    let mut key = SmallVec::from_slice(&[op as u32, ty.unwrap_or_default().0]);
-    key.extend_from_slice(operands);
-    key
-}
-
+#[inline]
 fn read_type(def: Instruction<'_>) -> Option<Type<'_>> {
-    let (first, second) = (def.literal(0), def.literal(1));
+    let operands = def.operands();
+    let [first, second] = [0, 1].map(|index| operands.get(index).copied().unwrap_or(0));
     Some(match def.op() {
         Op::TypeVoid => Type::Void,
         Op::TypeBool => Type::Scalar(Scalar::Bool),

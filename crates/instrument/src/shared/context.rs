@@ -43,7 +43,7 @@ impl<'m> Context<'m> {
             program,
             input: program.input,
             options: program.options,
-            module: program.input.clone(),
+            module: program.input.copy_for_editing(),
             manifest: Manifest::new(program.set),
             entries: Entries::default(),
             guards: Guards::default(),
