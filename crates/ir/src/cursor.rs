@@ -106,7 +106,8 @@ impl Cursor<'_> {
 
     /// Inserts an instruction whose operands are ids, and gives its result.
     pub fn value(&mut self, op: Op, ty: Id, operands: &[Id]) -> Id {
-        let words: SmallVec<[u32; 8]> = operands.iter().map(|id| id.0).collect();
+        let mut words = SmallVec::<[u32; 8]>::new();
+        operands.iter().for_each(|id| words.push(id.0));
         self.value_of_words(op, ty, &words)
     }
 

@@ -148,7 +148,9 @@ impl Module {
 
     /// The functions that `function` calls or gives as callbacks, once for each use.
     pub fn callees(&self, function: Function) -> impl Iterator<Item = Function> {
-        self.body(function).flat_map(Instruction::callees)
+        self.body(function)
+            .filter(|inst| inst.may_call())
+            .flat_map(Instruction::callees)
     }
 
     /// `root` and every function that it can call, once each.

@@ -185,14 +185,23 @@ impl<'m> Instruction<'m> {
     pub fn callees(self) -> impl Iterator<Item = Function> {
         let operands: SmallVec<[usize; 2]> = match self.op {
             Op::FunctionCall => (0..1).collect(),
-            Op::CooperativeMatrixLoadTensorNV
-            | Op::CooperativeMatrixPerElementOpNV
-            | Op::CooperativeMatrixReduceNV => self.id_operands().collect(),
+            _ if self.may_call() => self.id_operands().collect(),
             _ => SmallVec::new(),
         };
         operands
             .into_iter()
             .filter_map(move |index| self.module.function(self.id(index)))
+    }
+
+    #[inline]
+    pub(crate) fn may_call(self) -> bool {
+        matches!(
+            self.op,
+            Op::FunctionCall
+                | Op::CooperativeMatrixLoadTensorNV
+                | Op::CooperativeMatrixPerElementOpNV
+                | Op::CooperativeMatrixReduceNV
+        )
     }
 
     pub(crate) fn classify(self) -> Vec<(Content, Range<usize>)> {

@@ -345,9 +345,10 @@ impl Module {
     fn encode(&mut self, op: Op, parts: &[&[u32]]) -> Node {
         let (start, head_words) = (self.words.len(), Descriptor::of(op as u16).head_words());
         self.words.push(0);
-        parts
-            .iter()
-            .for_each(|part| self.words.extend_from_slice(part));
+        // The parts are a few words each, too short to be worth a call to memcpy.
+        for part in parts {
+            part.iter().for_each(|&word| self.words.push(word));
+        }
         let length = (self.words.len() - start).max(head_words.into());
         if length > usize::from(u16::MAX) {
             self.overflow.get_or_insert(Error::InstructionLength(

@@ -101,9 +101,12 @@ pub enum Type<'m> {
 
 impl Module {
     /// The shape of the type `id`.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self, id: Id) -> Type<'_> {
-        self.def(id).and_then(read_type).unwrap_or(Type::Other)
+        let Some(def) = self.def(id) else {
+            return Type::Other;
+        };
+        read_type(def).unwrap_or(Type::Other)
     }
 
     /// The type of the value `id`, or id 0 if it is no value.
@@ -247,7 +250,8 @@ impl Module {
     }
 }
 
-#[inline]
+/// Inlined, so that a caller pays only for the shapes that it asks about.
+#[inline(always)]
 fn read_type(def: Instruction<'_>) -> Option<Type<'_>> {
     let operands = def.operands();
     let [first, second] = [0, 1].map(|index| operands.get(index).copied().unwrap_or(0));

@@ -99,13 +99,26 @@ impl At<'_, '_> {
         if words.len() <= PASSED_WORDS {
             return;
         }
-        let granted = self.less(zero, start);
-        self.when(granted, |at| {
-            for (&word, index) in words.iter().zip(0..).skip(PASSED_WORDS) {
-                let index = at.uint(index);
-                let offset = at.add(start, index);
-                at.call_helper("put", &[offset, word]);
-            }
+        // One store in a loop compiles much faster than a store for each word.
+        let (first, one, granted) = (
+            self.uint(PASSED_WORDS as u32),
+            self.uint(1),
+            self.less(zero, start),
+        );
+        let end = self.select(granted, count, zero);
+        self.repeat([first, end, one], |at, index| {
+            let value =
+                words
+                    .iter()
+                    .zip(0..)
+                    .skip(PASSED_WORDS)
+                    .fold(zero, |other, (&word, number)| {
+                        let number = at.uint(number);
+                        let is_due = at.test(Op::IEqual, &[index, number]);
+                        at.select(is_due, word, other)
+                    });
+            let offset = at.add(start, index);
+            at.call_helper("put", &[offset, value]);
         });
     }
 

@@ -139,9 +139,10 @@ impl At<'_, '_> {
         let parts: Vec<_> = match self.module.ty(ty) {
             _ if is_address(&self.module, ty) => return Some(self.null_address(ty)),
             Type::Struct { members } => {
-                let members = members.to_vec().into_iter();
+                let members: Vec<_> = members.iter().copied().map(Id).collect();
                 members
-                    .map(|member| self.zero_within(Id(member), budget))
+                    .into_iter()
+                    .map(|member| self.zero_within(member, budget))
                     .collect::<Option<_>>()?
             }
             Type::Array { element, length } => {
