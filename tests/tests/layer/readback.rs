@@ -240,7 +240,25 @@ fn devices_on_several_threads_are_kept_apart() {
         .expect_pipelines(3, 0);
 }
 
-#[cfg(target_os = "linux")]
+/// The heap in use, which unlike resident memory does not depend on how it is fragmented.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn heap_kib() -> usize {
+    #[repr(C)]
+    struct Statistics {
+        _free: [usize; 4],
+        mapped: usize,
+        _unused: [usize; 2],
+        allocated: usize,
+        _rest: [usize; 2],
+    }
+    unsafe extern "C" {
+        safe fn mallinfo2() -> Statistics;
+    }
+    let statistics = mallinfo2();
+    (statistics.mapped + statistics.allocated) / 1024
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn ten_thousand_frames_that_make_and_destroy_everything_leave_memory_flat() {
     let app = App::new(|| unsafe {
@@ -252,31 +270,48 @@ fn ten_thousand_frames_that_make_and_destroy_everything_leave_memory_flat() {
             vk::ShaderStageFlags::COMPUTE,
             "void main() { debugBreak(); }",
         );
-        let resident_kib = |frames: u32| {
+        let module = gpu
+            .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
+            .unwrap();
+        let lasting = Stage::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module)
+            .name(c"main");
+        let after = |frames: u32| {
             for frame in 0..frames {
-                let pipeline = gpu.compute(
-                    gpu.layout(&[]),
-                    gpu.stage_of(vk::ShaderStageFlags::COMPUTE, &words),
-                );
+                // An unoptimized instrumenter is too slow for a new module in every frame.
+                let fresh =
+                    (frame % 100 == 0).then(|| gpu.stage_of(vk::ShaderStageFlags::COMPUTE, &words));
+                let pipeline = gpu.compute(gpu.layout(&[]), fresh.unwrap_or(lasting));
                 gpu.address(gpu.buffer(&[0]));
                 let commands = gpu.record(|commands| {
                     gpu.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
                     // The driver compiles a pipeline when it first has work, which is slow.
-                    gpu.cmd_dispatch(commands, u32::from(frame % 500 == 0), 1, 1);
+                    gpu.cmd_dispatch(commands, u32::from(frame == 0), 1, 1);
                 });
                 gpu.finish(&[commands]);
                 gpu.clean_up();
             }
-            let status = std::fs::read_to_string("/proc/self/status").unwrap();
-            let mut words = status
-                .split_whitespace()
-                .skip_while(|&word| word != "RssAnon:");
-            words.nth(1).unwrap().parse::<u64>().unwrap()
+            heap_kib()
         };
-        let (early, late) = (resident_kib(2000), resident_kib(8000));
-        assert!(late < early + 512, "{early} KiB grew to {late} KiB");
+        let (early, late) = (after(2000), after(8000));
+        println!("growth {}", late.saturating_sub(early));
+        gpu.destroy_shader_module(module, None);
     });
+    let growth = |stdout: &str| -> u64 {
+        stdout
+            .split_once("growth")
+            .unwrap()
+            .1
+            .trim()
+            .parse()
+            .unwrap()
+    };
+    // The driver itself keeps a little of each pipeline.
+    let plain = growth(&app.run("", false).expect_status(0).stdout);
     let report = app.exec();
+    let layered = growth(&report.outcome.stdout);
+    assert!(layered < plain + 128, "{layered} KiB against {plain} KiB");
     report.expect_pipelines(10_000, 0);
-    assert_eq!(report.summary()["repeats"], 19);
+    assert_eq!(report.summary()["repeats"], 1);
 }

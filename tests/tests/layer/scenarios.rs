@@ -1,6 +1,6 @@
 //! The harness's scenarios, run uninstrumented under the layer.
 
-use std::fs;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 use spv_instrument_tests::{Project, binary, repository};
@@ -31,32 +31,43 @@ fn essence(finding: &Value) -> String {
 
 #[test]
 fn every_scenario_gives_the_findings_that_the_harness_gives() {
-    let (project, product) = (Project::new(), binary());
     let files = fs::read_dir(repository().join("tests/data/scenarios")).unwrap();
     let files = files.map(|entry| entry.unwrap().path().display().to_string());
-    let mut compared = 0;
-    for scenario in files.filter(|file| file.ends_with(".toml")) {
-        let own = project.cli(&["run", "--format=json", &scenario]);
-        let mut expected: Vec<_> = own
-            .expect_status(0)
-            .findings()
-            .iter()
-            .map(essence)
+    let compared: usize = thread::scope(|scope| {
+        let scenarios = files.filter(|file| file.ends_with(".toml"));
+        let threads: Vec<_> = scenarios
+            .map(|scenario| scope.spawn(|| compare(scenario)))
             .collect();
-
-        let exec = [
-            "exec",
-            "--format=json",
-            "--output=layer.json",
-            product.to_str().unwrap(),
-        ];
-        let outcome = project.cli(&[&exec[..], &["run", "--checks=none", &scenario]].concat());
-        let report = Report::new(outcome, &project.read_text("layer.json"));
-        let mut found: Vec<_> = report.findings().into_iter().map(essence).collect();
-        expected.sort();
-        found.sort();
-        assert_eq!(found, expected, "{scenario}: {}", report.outcome);
-        compared += found.len();
-    }
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .sum()
+    });
     assert!(compared > 0);
+}
+
+/// Gives the number of findings.
+fn compare(scenario: String) -> usize {
+    let (project, product) = (Project::new(), binary());
+    let own = project.cli(&["run", "--format=json", &scenario]);
+    let mut expected: Vec<_> = own
+        .expect_status(0)
+        .findings()
+        .iter()
+        .map(essence)
+        .collect();
+
+    let exec = [
+        "exec",
+        "--format=json",
+        "--output=layer.json",
+        product.to_str().unwrap(),
+    ];
+    let outcome = project.cli(&[&exec[..], &["run", "--checks=none", &scenario]].concat());
+    let report = Report::new(outcome, &project.read_text("layer.json"));
+    let mut found: Vec<_> = report.findings().into_iter().map(essence).collect();
+    expected.sort();
+    found.sort();
+    assert_eq!(found, expected, "{scenario}: {}", report.outcome);
+    found.len()
 }
