@@ -293,17 +293,12 @@ impl Adapter {
         self.info.name.starts_with("llvmpipe")
     }
 
-    /// SwiftShader crashes on the length of a buffer whose descriptor index is not uniform.
+    /// Whether shaders may measure a buffer whose descriptor index is not uniform.
     pub(crate) fn has_non_uniform_lengths(&self) -> bool {
-        const GOOGLE: u32 = 0x1AE0;
+        let instance = &self.instance.raw;
         // SAFETY: the handle is the instance's.
-        unsafe {
-            self.instance
-                .raw
-                .get_physical_device_properties(self.handle)
-        }
-        .vendor_id
-            != GOOGLE
+        let properties = unsafe { instance.get_physical_device_properties(self.handle) };
+        !spv_instrument_runtime::Quirks::of(&properties).no_non_uniform_lengths
     }
 
     pub(crate) fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
