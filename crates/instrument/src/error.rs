@@ -9,6 +9,11 @@ pub enum Error {
     /// It is not well-formed SPIR-V, or exceeds a limit.
     #[error(transparent)]
     Module(#[from] spv_instrument_ir::Error),
+    /// More places would be checked or listed as skipped than the limit given here.
+    #[error(
+        "the module has more places to check than the limit of {0}; use fewer checks, or one entry point"
+    )]
+    TooManySites(usize),
     /// It is for OpenCL.
     #[error("this is an OpenCL kernel module (capability Kernel), not a Vulkan shader")]
     Kernel,

@@ -1,6 +1,6 @@
 //! Why a module cannot be read or written.
 
-use crate::{MAX_ID_BOUND, MAX_MODULE_BYTES, MAX_TYPE_DEPTH};
+use crate::{MAX_ID_BOUND, MAX_INSTRUCTIONS, MAX_MODULE_BYTES, MAX_TYPE_DEPTH};
 
 /// Why a module cannot be read or written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,6 +34,9 @@ pub enum Error {
     /// It exceeds [`MAX_MODULE_BYTES`].
     #[error("the module is larger than the limit of {} MiB", MAX_MODULE_BYTES >> 20)]
     TooLarge,
+    /// It exceeds [`MAX_INSTRUCTIONS`].
+    #[error("the module has more instructions than the limit of {MAX_INSTRUCTIONS}")]
+    TooManyInstructions,
     /// It exceeds [`MAX_ID_BOUND`], before or after editing.
     #[error("the module needs an id bound of {0}, above SPIR-V's limit of {MAX_ID_BOUND}")]
     IdBound(u32),

@@ -50,7 +50,9 @@ pub use interface::{Interface, Resource, ResourceKind, SpecConstant, StageVariab
 pub use layout::{Placed, Step};
 pub use link::Linker;
 pub use module::{Module, Section};
-pub use parse::{MAX_ID_BOUND, MAX_MODULE_BYTES, MAX_TYPE_DEPTH, native_words, words};
+pub use parse::{
+    MAX_ID_BOUND, MAX_INSTRUCTIONS, MAX_MODULE_BYTES, MAX_TYPE_DEPTH, native_words, words,
+};
 pub use source::{FileId, Location, SourceFile, SourceMap};
 pub use spirv;
 pub use split::Selection;

@@ -17,6 +17,8 @@ use crate::{
 
 /// The largest module that is read.
 pub const MAX_MODULE_BYTES: usize = 64 << 20;
+/// The most instructions that are read. Real code reaches [`MAX_MODULE_BYTES`] at about as many.
+pub const MAX_INSTRUCTIONS: u32 = 1 << 22;
 /// The largest id bound that is read or written, which is SPIR-V's own universal limit.
 pub const MAX_ID_BOUND: u32 = 0x3f_ffff;
 /// The deepest nesting of arrays and structs that is read.
@@ -101,6 +103,9 @@ impl Module {
         let mut start = HEADER_WORDS;
         while let Some(&first) = self.words.get(start) {
             let (number, length) = (self.nodes.len() as u32, (first >> 16) as usize);
+            if number == MAX_INSTRUCTIONS {
+                return Err(Error::TooManyInstructions);
+            }
             let descriptor = Descriptor::of(first as u16);
             let fail = |problem| Err(corrupt(number, first as u16, problem));
             if length < descriptor.least_words.into() {

@@ -13,9 +13,14 @@ pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
     vertex_fetch::run(context);
     debug::run(context)?;
     // A check may rely on what came before it: a size is asked of a descriptor whose index is safe.
-    memory::run(context);
-    device_address::run(context);
-    image_bounds::run(context);
-    sanitizers::run(context);
+    for check in [
+        memory::run,
+        device_address::run,
+        image_bounds::run,
+        sanitizers::run,
+    ] {
+        context.within_limit()?;
+        check(context);
+    }
     Ok(())
 }

@@ -66,7 +66,12 @@ pub fn remarks(words: &[u32], options: &Options, detail: Detail) -> Result<Vec<R
                 kinds.extend(diff::describe(&subject, &edited, &manifest));
             }
         }
-        Err(refusal @ (Error::Kernel | Error::AlreadyInstrumented | Error::Module(_))) => {
+        Err(
+            refusal @ (Error::Kernel
+            | Error::AlreadyInstrumented
+            | Error::Module(_)
+            | Error::TooManySites(_)),
+        ) => {
             kinds.extend(entry_points::describe(&subject, None));
             kinds.push(left_out(&refusal));
         }

@@ -15,6 +15,9 @@ use super::{
 };
 use crate::{Error, Options};
 
+/// The most sites and skipped places of one module. Each takes about a kilobyte while it is edited.
+const MAX_SITES: usize = 500_000;
+
 static HELPERS: LazyLock<Result<Module, ir::Error>> =
     LazyLock::new(|| Module::parse(&ir::words(spv_instrument_helpers::HELPERS)?));
 
@@ -58,6 +61,7 @@ impl<'m> Context<'m> {
     }
 
     pub fn finish(mut self) -> Result<(Module, Manifest), Error> {
+        self.within_limit()?;
         self.apply_guards();
         self.flush_at_exits();
         self.finish_entries();
@@ -73,6 +77,19 @@ impl<'m> Context<'m> {
             self.manifest.sources = sources.texts().into_iter().map(file).collect();
         }
         Ok((self.module, self.manifest))
+    }
+
+    /// Fails once there are too many sites. The check that was running may have stopped halfway.
+    pub fn within_limit(&self) -> Result<(), Error> {
+        match self.program.abandoned.get() {
+            true => Err(Error::TooManySites(MAX_SITES)),
+            false => Ok(()),
+        }
+    }
+
+    fn count_places(&self) {
+        let places = self.manifest.sites.len() + self.manifest.skipped.len();
+        self.program.abandoned.set(places > MAX_SITES);
     }
 
     pub fn is_on(&self, check: Check) -> bool {
@@ -104,6 +121,7 @@ impl<'m> Context<'m> {
         let mut skipped = Skipped::new(check, self.describe(inst), reason.into());
         skipped.source = self.source(inst);
         self.manifest.skipped.push(skipped);
+        self.count_places();
     }
 
     /// Numbers a site at the input's `inst`, for checks whose helper writes the record itself.
@@ -122,6 +140,7 @@ impl<'m> Context<'m> {
         );
         site.source = self.source(inst);
         self.manifest.sites.push(site);
+        self.count_places();
         SiteId(self.manifest.sites.len() as u32 - 1)
     }
 

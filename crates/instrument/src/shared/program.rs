@@ -1,5 +1,7 @@
 //! The input, and the part of it that is to be checked. Nothing here changes while checks run.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashSet;
 use spv_instrument_ir::{
     EntryPoint, Function, Instruction, Module, OP_ABORT, Section, SourceMap,
@@ -20,6 +22,8 @@ pub(crate) struct Program<'m> {
     /// The functions that the chosen entry points reach, in the module's order.
     pub functions: Vec<Function>,
     pub set: u32,
+    /// Set once the module is sure to be refused. Every walk then ends, before memory runs out.
+    pub abandoned: Cell<bool>,
 }
 
 pub(crate) struct Entry {
@@ -83,6 +87,7 @@ impl<'m> Program<'m> {
             all_entries,
             functions,
             set,
+            abandoned: Cell::new(false),
         })
     }
 
@@ -101,6 +106,7 @@ impl<'m> Program<'m> {
         functions
             .iter()
             .flat_map(move |&function| input.input_body(function))
+            .take_while(|_| !self.abandoned.get())
             .map(move |inst| input.get(inst))
     }
 }

@@ -35,6 +35,9 @@ pub(super) fn run(context: &mut Context<'_>, uses: &Uses<'_>) {
     for (region, start) in &plan.regions {
         let mut recorder = Recorder::new(context, &clock, other, region, *start);
         for touch in &region.touches {
+            if context.within_limit().is_err() {
+                return;
+            }
             let mut at = context.before(touch.inst);
             recorder.record(&mut at, touch);
             require_no_race(&mut at, touch, other);
