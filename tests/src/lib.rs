@@ -24,7 +24,7 @@ mod tool;
 pub use compile::{Build, GLSL_DEBUG_BREAK, SLANG_DEBUG_BREAK, Target};
 pub use device::{api_version, bound_sets, extension, feature};
 pub use outcome::Outcome;
-pub use product::{binary, build_dir, repository};
+pub use product::{binary, build_dir, example, install, repository};
 pub use project::Project;
 pub use shader::Shader;
 pub use skip::{Need, satisfied};

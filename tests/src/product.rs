@@ -19,15 +19,7 @@ pub fn build_dir() -> &'static Path {
         // This executable is TARGET/PROFILE/deps/NAME.
         let executable = env::current_exe().unwrap();
         let dir = executable.ancestors().nth(2).unwrap();
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(repository());
-        cargo
-            .args(["build", "--quiet", "--target-dir"])
-            .arg(dir.parent().unwrap());
-        if !dir.ends_with("debug") {
-            cargo.arg("--profile").arg(dir.file_name().unwrap());
-        }
-        Outcome::of(&mut cargo).expect_status(0);
+        build(dir, &[]);
         dir.to_owned()
     });
     &DIR
@@ -36,4 +28,38 @@ pub fn build_dir() -> &'static Path {
 /// The `spv-instrument` executable.
 pub fn binary() -> PathBuf {
     build_dir().join(format!("spv-instrument{}", env::consts::EXE_SUFFIX))
+}
+
+/// The executable of one of the library crates' examples.
+pub fn example(name: &str) -> PathBuf {
+    build(build_dir(), &["--example", name]);
+    build_dir().join(format!("examples/{name}{}", env::consts::EXE_SUFFIX))
+}
+
+/// Runs `cargo xtask install --debug` into `prefix`.
+pub fn install(prefix: &Path) {
+    let mut cargo = cargo(build_dir());
+    Outcome::of(
+        cargo
+            .args(["xtask", "install", "--debug", "--prefix"])
+            .arg(prefix),
+    )
+    .expect_status(0);
+}
+
+/// Builds into the profile's folder `dir`.
+fn build(dir: &Path, args: &[&str]) {
+    let mut cargo = cargo(dir);
+    cargo.args(["build", "--quiet"]).args(args);
+    if !dir.ends_with("debug") {
+        cargo.arg("--profile").arg(dir.file_name().unwrap());
+    }
+    Outcome::of(&mut cargo).expect_status(0);
+}
+
+fn cargo(profile_dir: &Path) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(repository());
+    cargo.env("CARGO_TARGET_DIR", profile_dir.parent().unwrap());
+    cargo
 }
