@@ -26,6 +26,7 @@ mod scalar;
 mod scenario;
 mod stages;
 mod starter;
+mod syntax;
 mod texel;
 
 #[doc(hidden)]
@@ -36,3 +37,5 @@ pub use judge::{ends_with_path, is_in_file};
 pub use outcome::{Ending, Entry, Outcome, Pictures};
 pub use run::{DEFAULT_TIMEOUT, Progress, Settings, run};
 pub use starter::starter;
+#[doc(hidden)]
+pub use syntax::first_mistake;

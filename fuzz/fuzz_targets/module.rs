@@ -1,0 +1,3 @@
+#![no_main]
+
+spv_instrument_fuzz::target!(module, module);
