@@ -26,6 +26,11 @@ pub fn run(args: Args) -> Result<()> {
 
     let dir = workspace::target_dir()?.join("demo");
     workspace::empty_dir(&dir)?;
+    play(&cli, &dir, &stack)
+}
+
+/// Does the whole job with `cli` in the empty folder `dir`.
+pub fn play(cli: &Path, dir: &Path, stack: &Stack) -> Result<()> {
     for file in SHADERS.into_iter().chain([SCENARIO]) {
         fs::copy(
             workspace::root().join("examples/demo").join(file),
@@ -36,7 +41,7 @@ pub fn run(args: Args) -> Result<()> {
     let step = |program: &Path, args: &[&str]| {
         let name = program.file_stem().unwrap_or(OsStr::new(""));
         eprintln!("$ {} {}", name.display(), args.join(" "));
-        process::run(stack.command(program)?.current_dir(&dir).args(args))
+        process::run(stack.command(program)?.current_dir(dir).args(args))
     };
     for shader in SHADERS {
         let module = format!("{shader}.spv");
@@ -45,7 +50,7 @@ pub fn run(args: Args) -> Result<()> {
             &["-V", "-g", "--quiet", shader, "-o", &module],
         )?;
         // Set 0 is free in these shaders, and within every driver's limit.
-        step(&cli, &[&module, &module, "--set", "0"])?;
+        step(cli, &[&module, &module, "--set", "0"])?;
     }
-    step(&cli, &["run", SCENARIO])
+    step(cli, &["run", SCENARIO])
 }

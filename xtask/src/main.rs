@@ -8,8 +8,13 @@ mod cache;
 mod codegen;
 mod corpus;
 mod demo;
+mod dist;
 mod env;
+mod fuzz;
+mod header;
+mod install;
 mod process;
+mod release_check;
 mod setup;
 mod shaders;
 mod test;
@@ -31,6 +36,11 @@ enum Task {
     Codegen(codegen::Args),
     Apps(apps::Args),
     Bench(bench::Args),
+    Fuzz(fuzz::Args),
+    Header(header::Args),
+    Install(install::Args),
+    Dist(dist::Args),
+    ReleaseCheck(release_check::Args),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +53,11 @@ fn main() -> ExitCode {
         Task::Codegen(args) => codegen::run(args),
         Task::Apps(args) => apps::run(args),
         Task::Bench(args) => bench::run(args),
+        Task::Fuzz(args) => fuzz::run(args),
+        Task::Header(args) => header::run(args),
+        Task::Install(args) => install::run(args),
+        Task::Dist(args) => dist::run(args),
+        Task::ReleaseCheck(args) => release_check::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -10,6 +10,7 @@ mod flags;
 mod info;
 mod init;
 mod instrument;
+mod manual;
 mod report;
 mod run;
 mod sink;
@@ -48,6 +49,9 @@ enum Command {
     Info(info::Args),
     Init(init::Args),
     Devices(devices::Args),
+    Completions(manual::CompletionsArgs),
+    #[command(hide = true)]
+    ManPages(manual::ManPagesArgs),
 }
 
 /// The exit status for bad usage, bad input or no usable device. clap uses it too.
@@ -62,6 +66,8 @@ fn main() -> ExitCode {
         Some(Command::Info(args)) => info::run(args),
         Some(Command::Init(args)) => init::run(args),
         Some(Command::Devices(args)) => devices::run(args),
+        Some(Command::Completions(args)) => manual::completions(args),
+        Some(Command::ManPages(args)) => manual::man_pages(args),
         // clap has required IN and OUT by now.
         None => cli
             .instrument

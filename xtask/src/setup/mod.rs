@@ -27,6 +27,7 @@ const CURRENT_STACK: &[&str] = &[
 ];
 const DEBIAN_TOOLS: &[&str] = &[
     "libvulkan1",
+    "libvulkan-dev",
     "vulkan-validationlayers",
     "spirv-tools",
     "glslang-tools",

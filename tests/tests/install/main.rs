@@ -1,0 +1,99 @@
+//! What `cargo xtask install` lays out works wherever it is moved, the C library included.
+#![cfg(target_os = "linux")]
+
+mod c_interface;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use spv_instrument_tests::{Outcome, Project, install};
+
+/// A prefix that was moved after it was installed.
+fn prefix() -> &'static Path {
+    static MOVED: LazyLock<PathBuf> = LazyLock::new(|| {
+        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("install");
+        _ = fs::remove_dir_all(&dir);
+        install(&dir.join("first"));
+        fs::rename(dir.join("first"), dir.join("moved")).unwrap();
+        dir.join("moved")
+    });
+    &MOVED
+}
+
+fn cli() -> PathBuf {
+    prefix().join("bin/spv-instrument")
+}
+
+/// A project whose scenario, run unchecked, reaches a failing assertion from the installed include.
+fn failing_assertion() -> (Project, [&'static str; 4]) {
+    let project = Project::new();
+    let source = r#"#version 450
+        #extension GL_GOOGLE_include_directive : require
+        #include "spv_instrument.glsl"
+        void main() { shaderAssert(gl_WorkGroupID.x < 1); }"#;
+    project.write("k.comp", source);
+    let scenario = format!(
+        "include = '{}'\n[[step]]\nshaders = ['k.comp']\ndispatch = [2]",
+        prefix().join("include").display()
+    );
+    project.write("k.toml", scenario);
+    (project, ["run", "k.toml", "--checks", "none"])
+}
+
+#[test]
+fn exec_finds_the_installed_layer() {
+    let (project, unchecked) = failing_assertion();
+    let mut exec = project.tool(cli());
+    Outcome::of(exec.args(["exec", "--"]).arg(cli()).args(unchecked))
+        .expect_status(1)
+        .expect_stderr(&["debug-break", "k.comp:4"]);
+}
+
+#[test]
+fn the_loader_finds_the_layer_through_its_manifest() {
+    let (project, unchecked) = failing_assertion();
+    let mut run = project.tool(cli());
+    run.env(
+        "VK_ADD_LAYER_PATH",
+        prefix().join("share/vulkan/explicit_layer.d"),
+    )
+    .env("VK_INSTANCE_LAYERS", "VK_LAYER_SPV_instrument")
+    .env("VK_SPV_INSTRUMENT_OUTPUT", project.path("found.txt"));
+    Outcome::of(run.args(unchecked)).expect_status(0);
+    assert!(project.read_text("found.txt").contains("k.comp:4"));
+}
+
+#[test]
+fn bash_completes_a_flag() {
+    let script = r#"source "$0/share/bash-completion/completions/spv-instrument"
+        COMP_WORDS=(spv-instrument run --ble) COMP_CWORD=2
+        $(complete -p spv-instrument | sed 's/.*-F \([^ ]*\).*/\1/') spv-instrument --ble run
+        echo "${COMPREPLY[@]}""#;
+    let outcome = Outcome::of(
+        Project::new()
+            .tool("bash")
+            .args(["-c", script])
+            .arg(prefix()),
+    );
+    assert_eq!(outcome.stdout, "--bless\n", "{outcome}");
+}
+
+#[test]
+fn the_manual_and_the_other_completions_are_there() {
+    for (file, text) in [
+        ("man/man1/spv-instrument.1", r"\-\-manifest"),
+        ("man/man1/spv-instrument-run.1", r"\-\-bless"),
+        ("zsh/site-functions/_spv-instrument", "--bless"),
+        ("fish/vendor_completions.d/spv-instrument.fish", "-l bless"),
+        ("powershell/spv-instrument.ps1", "--bless"),
+        (
+            "doc/spv-instrument/LICENSE-MIT",
+            "Permission is hereby granted",
+        ),
+        ("doc/spv-instrument/docs/embedding.md", "spvi_instrument"),
+    ] {
+        let found = fs::read_to_string(prefix().join("share").join(file)).unwrap();
+        assert!(found.contains(text), "{file} lacks {text}");
+    }
+}

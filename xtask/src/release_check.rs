@@ -1,0 +1,147 @@
+//! Installs the product in each way that users do, and tries it outside the checkout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::setup::{DriverFlag, Stack};
+use crate::workspace::{self, Profile};
+use crate::{dist, process};
+
+/// Check the archive, the crates from `cargo package`, and `cargo install --git` of the last commit
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    driver: DriverFlag,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layer {
+    Installed,
+    Absent,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let stack = Stack::install(args.driver.get())?;
+    let outside = TempDir::with_prefix("spv-instrument-release-")?;
+    let dir = outside.path();
+
+    let prefix = unpack(&dist::archive(Profile::Debug)?, &dir.join("archive"))?;
+    try_out(&prefix, Layer::Installed, &stack)?;
+
+    let (prefix, checkout) = (dir.join("git"), workspace::root());
+    let url = format!("file://{}", checkout.display());
+    process::run(cargo_install(&prefix)?.args(["--locked", "--git", &url, "spv-instrument"]))?;
+    try_out(&prefix, Layer::Absent, &stack)?;
+
+    try_out(
+        &install_packages(&dir.join("crates"))?,
+        Layer::Absent,
+        &stack,
+    )?;
+    eprintln!("the archive, the git install and the packaged crates all work");
+    Ok(())
+}
+
+/// Unpacks an archive of one folder into the new folder `dir`.
+fn unpack(archive: &Path, dir: &Path) -> Result<PathBuf> {
+    fs::create_dir_all(dir)?;
+    let mut tar = Command::new("tar");
+    process::run(
+        tar.current_dir(dir)
+            .args(["--strip-components", "1", "-xf"])
+            .arg(archive),
+    )?;
+    Ok(dir.to_owned())
+}
+
+/// The builds share a folder, so that dependencies are compiled once.
+fn build_dir() -> Result<PathBuf> {
+    Ok(workspace::target_dir()?.join("release-check"))
+}
+
+fn cargo_install(prefix: &Path) -> Result<Command> {
+    let mut cargo = workspace::cargo();
+    cargo.args(["install", "--debug", "--root"]).arg(prefix);
+    cargo.arg("--target-dir").arg(build_dir()?);
+    Ok(cargo)
+}
+
+/// Builds every packaged crate from its archive alone, and installs the CLI from them.
+fn install_packages(dir: &Path) -> Result<PathBuf> {
+    let packages = build_dir()?.join("package");
+    workspace::empty_dir(&packages)?;
+    let mut cargo = workspace::cargo();
+    cargo.args([
+        "package",
+        "--locked",
+        "--allow-dirty",
+        "--no-verify",
+        "--target-dir",
+    ]);
+    process::run(cargo.arg(build_dir()?))?;
+
+    // The crates name each other by version, and no registry has this one yet.
+    let (mut members, mut patches) = (Vec::new(), String::new());
+    let suffix = concat!("-", env!("CARGO_PKG_VERSION"), ".crate");
+    for entry in fs::read_dir(&packages)? {
+        let archive = entry?.path();
+        let file = archive.file_name().unwrap_or_default().to_string_lossy();
+        let Some(name) = file.strip_suffix(suffix) else {
+            continue;
+        };
+        let unpacked = unpack(&archive, &dir.join(name))?;
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            let expected = fs::read(workspace::root().join(licence))?;
+            let found = fs::read(unpacked.join(licence)).unwrap_or_default();
+            ensure!(found == expected, "{file} lacks {licence}");
+        }
+        patches += &format!("{name} = {{ path = '{name}' }}\n");
+        members.push(name.to_owned());
+    }
+    let manifest = format!(
+        "[workspace]\nresolver = '3'\nmembers = {members:?}\n\
+         [profile.dev]\ndebug = false\n[patch.crates-io]\n{patches}"
+    );
+    fs::write(dir.join("Cargo.toml"), manifest)?;
+    fs::copy(workspace::root().join("Cargo.lock"), dir.join("Cargo.lock"))?;
+    let mut cargo = workspace::cargo();
+    cargo
+        .args(["build", "--manifest-path"])
+        .arg(dir.join("Cargo.toml"));
+    process::run(cargo.arg("--target-dir").arg(build_dir()?))?;
+
+    let prefix = dir.join("prefix");
+    let cli = dir.join("spv-instrument");
+    process::run(
+        cargo_install(&prefix)?
+            .args(["--locked", "--path"])
+            .arg(cli),
+    )?;
+    Ok(prefix)
+}
+
+/// Instruments and runs the demo with the CLI under `prefix`.
+fn try_out(prefix: &Path, layer: Layer, stack: &Stack) -> Result<()> {
+    let (cli, dir) = (prefix.join("bin/spv-instrument"), TempDir::new()?);
+    crate::demo::play(&cli, dir.path(), stack)?;
+
+    let mut exec = stack.command(&cli)?;
+    exec.current_dir(&dir)
+        .args(["exec", "--"])
+        .arg(&cli)
+        .arg("devices");
+    let output = exec.output().context("cannot start the installed CLI")?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    match layer {
+        Layer::Installed => ensure!(output.status.success(), "`exec` failed: {said}"),
+        Layer::Absent => ensure!(
+            output.status.code() == Some(2) && said.contains("In a checkout"),
+            "`exec` does not say how to get the layer: {said}"
+        ),
+    }
+    Ok(())
+}
