@@ -87,8 +87,10 @@ impl<'m> Context<'m> {
         }
     }
 
-    fn count_places(&self) {
-        let places = self.manifest.sites.len() + self.manifest.skipped.len();
+    pub(super) fn count_places(&self) {
+        // Accesses through one pointer can share a site, but each has its own guard.
+        let checked = self.manifest.sites.len().max(self.guards.count());
+        let places = checked + self.manifest.skipped.len();
         self.program.abandoned.set(places > MAX_SITES);
     }
 

@@ -25,6 +25,12 @@ pub(crate) enum Remedy {
 #[derive(Default)]
 pub(super) struct Guards(BTreeMap<Inst, (Id, Remedy)>);
 
+impl Guards {
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+}
+
 impl At<'_, '_> {
     /// Applies `remedy` to `inst` unless `valid`, which is computed before it, holds.
     pub fn guard(&mut self, inst: Inst, valid: Id, remedy: Remedy) {
@@ -33,6 +39,7 @@ impl At<'_, '_> {
             None => (valid, remedy),
         };
         self.guards.0.insert(inst, guard);
+        self.count_places();
     }
 
     /// Whether `inst` has passed the checks that guard it so far.
