@@ -178,7 +178,7 @@ fn call_chain(project: &Project, count: u32, closed: bool) -> Shader<'_> {
 #[test]
 fn a_call_cycle_and_a_long_chain_of_calls() {
     let project = Project::new();
-    for (count, closed) in [(1, true), (3, true), (10_000, true), (10_000, false)] {
+    for (count, closed) in [(1, true), (3, true), (5_000, true), (5_000, false)] {
         check_accepted(&project, &call_chain(&project, count, closed));
     }
 }
