@@ -59,8 +59,8 @@ pub unsafe extern "C" fn spvi_instrument(
 /// The words, for `VkShaderModuleCreateInfo::pCode`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvi_code_words(code: *const SpviCode) -> *const u32 {
-    // SAFETY: the host keeps the header's rules for pointers.
     value(ptr::null(), || {
+        // SAFETY: the host keeps the header's rules for pointers.
         Ok(unsafe { one(code, "code") }?.words.as_ptr())
     })
 }
