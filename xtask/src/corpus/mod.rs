@@ -1,6 +1,7 @@
 //! Instruments thousands of real shaders and checks that every valid one stays valid.
 
 mod calls;
+mod kernels;
 mod pass;
 pub mod sources;
 mod tally;
@@ -13,8 +14,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use crate::setup::{Driver, Stack};
+use crate::setup::{Driver, DriverFlag, Stack};
 use crate::workspace::{self, Profile};
+use kernels::Kernels;
 use pass::Pass;
 use sources::Source;
 use validator::{Rules, Validator};
@@ -28,6 +30,7 @@ const PASSES: &[&[&str]] = &[
 
 /// Check that real shaders stay valid when instrumented
 #[derive(clap::Args)]
+#[command(mut_arg("driver", |driver| driver.requires("dispatch")))]
 pub struct Args {
     /// Folders of .spv files to use in place of the built-in sources
     dirs: Vec<PathBuf>,
@@ -40,6 +43,11 @@ pub struct Args {
     /// Test this executable instead of a release build
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// Instead of the passes, run a few hundred kernels on a driver, as they are and instrumented
+    #[arg(long, conflicts_with = "flags")]
+    dispatch: bool,
+    #[command(flatten)]
+    driver: DriverFlag,
     /// Make one pass, with these flags for the instrumenter
     #[arg(last = true)]
     flags: Vec<String>,
@@ -53,7 +61,11 @@ struct Module {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut stack = Stack::install(Driver::System)?;
+    let mut stack = Stack::install(if args.dispatch {
+        args.driver.get()
+    } else {
+        Driver::System
+    })?;
     let folders = folders(&args, &mut stack)?;
     let validator = Validator::new(stack)?;
     let dir = workspace::target_dir()?.join("corpus");
@@ -76,7 +88,33 @@ pub fn run(args: Args) -> Result<()> {
         Some(binary) => std::path::absolute(binary)?,
         None => workspace::build(Profile::Release)?,
     };
-    let given: Vec<&str> = args.flags.iter().map(String::as_str).collect();
+    let passed = if args.dispatch {
+        let kernels = Kernels {
+            binary: &binary,
+            dir: &dir,
+            stack: validator.stack(),
+        };
+        kernels.dispatch(&modules)?
+    } else {
+        make_passes(&binary, &dir, &args.flags, &modules, &validator)?
+    };
+    ensure!(
+        passed,
+        "the corpus check failed; its files are in {}",
+        dir.display()
+    );
+    Ok(())
+}
+
+/// Makes the usual passes, or the one with `flags`, and returns whether all were acceptable.
+fn make_passes(
+    binary: &Path,
+    dir: &Path,
+    flags: &[String],
+    modules: &[Module],
+    validator: &Validator,
+) -> Result<bool> {
+    let given: Vec<&str> = flags.iter().map(String::as_str).collect();
     let passes = if given.is_empty() {
         PASSES
     } else {
@@ -85,21 +123,16 @@ pub fn run(args: Args) -> Result<()> {
     let mut passed = true;
     for (number, flags) in passes.iter().enumerate() {
         let pass = Pass {
-            dir: &dir,
+            dir,
             output: format!("out{number}"),
             flags,
         };
-        passed &= pass.run(&binary, &modules, &validator)?;
+        passed &= pass.run(binary, modules, validator)?;
     }
     if given.is_empty() {
-        passed &= calls::compare(&binary, &dir, &modules, validator.stack());
+        passed &= calls::compare(binary, dir, modules, validator.stack());
     }
-    ensure!(
-        passed,
-        "the corpus check failed; its files are in {}",
-        dir.display()
-    );
-    Ok(())
+    Ok(passed)
 }
 
 /// The folders to take modules from, each with a label of its own.
