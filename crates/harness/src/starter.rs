@@ -1,5 +1,6 @@
 //! Writes a scenario to start from, going by what shaders declare.
 
+use std::collections::BTreeSet;
 use std::path::{self, Path, PathBuf};
 
 use spv_instrument_ir::spirv::{Dim, StorageClass};
@@ -213,11 +214,15 @@ impl Starter {
                 )
             );
         }
-        let constants = entries
+        // Constants may share an id, and a table may not repeat a key.
+        let ids: BTreeSet<_> = entries
             .iter()
-            .flat_map(|entry| &entry.interface.spec_constants);
-        if let Some(ids) = constants
-            .map(|constant| format!("{} = ...", constant.id))
+            .flat_map(|entry| &entry.interface.spec_constants)
+            .map(|constant| constant.id)
+            .collect();
+        if let Some(ids) = ids
+            .iter()
+            .map(|id| format!("{id} = ..."))
             .reduce(|ids, id| format!("{ids}, {id}"))
         {
             text += &format!("# specialization = {{ {ids} }}\n");

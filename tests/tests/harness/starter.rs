@@ -96,3 +96,16 @@ fn a_pointer_gets_a_buffer() {
         .cli(&["init", "none.spv"])
         .expect_refusal(&["none.spv"]);
 }
+
+#[test]
+fn a_shared_specialization_id_is_offered_once() {
+    let project = Project::new();
+    let source = "#version 450
+        layout(local_size_x_id = 0) in;
+        layout(constant_id = 0) const uint WIDTH = 1;
+        layout(binding = 0) buffer Out { uint width; };
+        void main() { width = WIDTH; }";
+    project.write("wide.comp", source);
+    let outcome = project.cli(&["init", "wide.comp"]);
+    outcome.expect_stdout(&["# specialization = { 0 = ... }\n"]);
+}
