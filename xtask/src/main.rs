@@ -13,6 +13,7 @@ mod env;
 mod fuzz;
 mod header;
 mod install;
+mod parse;
 mod process;
 mod release_check;
 mod setup;
@@ -41,6 +42,7 @@ enum Task {
     Install(install::Args),
     Dist(dist::Args),
     ReleaseCheck(release_check::Args),
+    Parse(parse::Args),
 }
 
 fn main() -> ExitCode {
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
         Task::Install(args) => install::run(args),
         Task::Dist(args) => dist::run(args),
         Task::ReleaseCheck(args) => release_check::run(args),
+        Task::Parse(args) => parse::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
