@@ -25,7 +25,11 @@ impl Format {
     }
 
     fn row(self) -> Option<&'static (u32, &'static str, u32)> {
-        FORMATS.get(FORMATS.binary_search_by_key(&self.0, |row| row.0).ok()?)
+        // This runs at each draw, and the core formats are numbered from 1 without a gap.
+        let core = FORMATS
+            .get((self.0 as usize).wrapping_sub(1))
+            .filter(|row| row.0 == self.0);
+        core.or_else(|| FORMATS.get(FORMATS.binary_search_by_key(&self.0, |row| row.0).ok()?))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use rustc_hash::FxHashMap;
 use spv_instrument_report::FetchLimit;
 use spv_instrument_runtime::{BoundRange, FetchPlan, Module, VertexInput};
 
@@ -28,6 +29,9 @@ struct Binding {
 #[derive(Default)]
 pub struct VertexState {
     bindings: Vec<Binding>,
+    /// The sizes of the buffers bound so far, so that binding one again takes no lock. They cannot
+    /// be destroyed while the recording is valid.
+    sizes: FxHashMap<vk::Buffer, Option<u64>>,
     input: VertexInput,
     /// For `input` and the bound vertex shader, until either changes.
     plan: Option<FetchPlan>,
@@ -37,6 +41,7 @@ pub struct VertexState {
 impl VertexState {
     pub fn clear(&mut self) {
         self.bindings.clear();
+        self.sizes.clear();
         self.input.clear();
         self.plan = None;
     }
@@ -54,14 +59,21 @@ impl VertexState {
         size: u64,
         buffers: &Buffers,
     ) -> bool {
+        let buffer_size = *self
+            .sizes
+            .entry(buffer)
+            .or_insert_with(|| buffers.size(buffer));
         let Some(binding) = self.binding(number) else {
             return false;
         };
         let is_new = binding.buffer != buffer;
-        if is_new {
-            (binding.buffer, binding.buffer_size) = (buffer, buffers.size(buffer));
-        }
-        (binding.offset, binding.size) = (offset, size);
+        *binding = Binding {
+            buffer,
+            buffer_size,
+            offset,
+            size,
+            ..*binding
+        };
         is_new
     }
 
