@@ -1,4 +1,4 @@
-//! The session in docs/debugging.md goes as the page says.
+//! The walk-through in docs/debugging.md goes as the page says.
 
 use spv_instrument_tests::{Project, current_tools, require};
 
