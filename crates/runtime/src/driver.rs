@@ -1,6 +1,7 @@
 //! The drivers whose faults a host must avoid.
 
 use ash::vk;
+use spv_instrument_ir::Module;
 
 const GOOGLE: u32 = 0x1AE0;
 
@@ -10,6 +11,9 @@ const GOOGLE: u32 = 0x1AE0;
 pub struct Quirks {
     /// SwiftShader crashes on `OpArrayLength` through a non-uniform descriptor.
     pub no_non_uniform_lengths: bool,
+    /// SwiftShader crashes on a function call in a module with NonSemantic.Shader.DebugInfo, and
+    /// instrumenting adds calls to a shader that had none.
+    no_debug_info: bool,
     /// lavapipe maps a page for each bind with a dynamic offset until the command buffer ends,
     /// and crashes at Linux's limit of 65,530 mappings.
     pub scarce_binds: bool,
@@ -21,7 +25,34 @@ impl Quirks {
         let is_mesa = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32;
         Self {
             no_non_uniform_lengths: properties.vendor_id == GOOGLE,
+            no_debug_info: properties.vendor_id == GOOGLE,
             scarce_binds: is_mesa && properties.device_type == vk::PhysicalDeviceType::CPU,
         }
     }
+
+    /// The module to give the driver in place of `words`, where it could not bear those. It behaves
+    /// the same.
+    pub fn bearable(self, words: &[u32]) -> Option<Vec<u32>> {
+        self.no_debug_info.then(|| without_debug_info(words))?
+    }
+}
+
+/// `None` if there is none to remove.
+fn without_debug_info(words: &[u32]) -> Option<Vec<u32>> {
+    let mut module = Module::parse(words).ok()?;
+    let sets = module.imports("NonSemantic.Shader.DebugInfo");
+    if sets.is_empty() {
+        return None;
+    }
+    for inst in module.input_instructions() {
+        let instruction = module.get(inst);
+        let set = instruction.extended().map(|(set, _)| set);
+        if set
+            .or(instruction.result())
+            .is_some_and(|id| sets.contains(&id))
+        {
+            module.remove(inst);
+        }
+    }
+    module.finish().ok()
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ash::vk;
+use spv_instrument_runtime::Quirks;
 
 use super::features::Support;
 
@@ -293,12 +294,11 @@ impl Adapter {
         self.info.name.starts_with("llvmpipe")
     }
 
-    /// Whether shaders may measure a buffer whose descriptor index is not uniform.
-    pub(crate) fn has_non_uniform_lengths(&self) -> bool {
+    pub(crate) fn quirks(&self) -> Quirks {
         let instance = &self.instance.raw;
         // SAFETY: the handle is the instance's.
         let properties = unsafe { instance.get_physical_device_properties(self.handle) };
-        !spv_instrument_runtime::Quirks::of(&properties).no_non_uniform_lengths
+        Quirks::of(&properties)
     }
 
     pub(crate) fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {

@@ -47,7 +47,9 @@ impl Recipe<'_> {
             .collect();
         let mut stages = Vec::new();
         for ((shader, entry), constants) in shaders.iter().zip(&entries).zip(&constants) {
-            let info = vk::ShaderModuleCreateInfo::default().code(&shader.words);
+            let bearable = device.adapter.quirks().bearable(&shader.words);
+            let code = bearable.as_deref().unwrap_or(&shader.words);
+            let info = vk::ShaderModuleCreateInfo::default().code(code);
             // SAFETY: drivers trust SPIR-V to be valid, which is why scenarios run in a process of their own.
             let module = unsafe {
                 scope.own(

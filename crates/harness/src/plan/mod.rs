@@ -212,7 +212,7 @@ impl Planner<'_> {
         }
         options.eager |= step.options.eager.unwrap_or(false);
         options.draw_parameters = self.adapter.support.has("shaderDrawParameters");
-        options.non_uniform_lengths = self.adapter.has_non_uniform_lengths();
+        options.non_uniform_lengths = !self.adapter.quirks().no_non_uniform_lengths;
         options.shared_memory_limit = self.adapter.limits.max_compute_shared_memory_size;
         options
     }

@@ -151,7 +151,7 @@ impl Code {
         }
         let form = match hooks::guard(|| instrument(&self.words, &options)) {
             Some(Ok(instrumented)) => Ok(Arc::new(Form {
-                words: instrumented.words,
+                words: (device.quirks.bearable(&instrumented.words)).unwrap_or(instrumented.words),
                 manifest: Arc::new(instrumented.manifest),
             })),
             Some(Err(error)) => Err(error.to_string()),
