@@ -45,7 +45,8 @@ fn a_crash() {
     let outcome = run_before_a_good_one(
         shader,
         "checks = 'none'\npush_constants = { u64 = 16 }\ndispatch = 1",
-        &[],
+        // The crash must not be taken for a breakpoint that matches nothing, whose status is 2.
+        &["--break", "a.comp:5"],
     );
     assert!(
         ["the driver crashed", "the device was lost"]

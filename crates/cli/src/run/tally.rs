@@ -21,6 +21,8 @@ pub struct Tally {
     results: Vec<(String, Status)>,
     pub coverage: Coverage,
     pub pending: Pending,
+    /// A scenario failed without telling of its shaders, as after a crash. Any breakpoint may be in them.
+    has_unseen_shaders: bool,
 }
 
 impl Tally {
@@ -49,6 +51,7 @@ impl Tally {
             results: Vec::new(),
             coverage: Coverage::default(),
             pending,
+            has_unseen_shaders: false,
         })
     }
 
@@ -75,6 +78,7 @@ impl Tally {
         let status = self
             .progress
             .suspend(|| self.report.case(case, outcome.entries))?;
+        self.has_unseen_shaders |= status.name() == "failed" && outcome.manifests.is_empty();
         self.progress.inc(1);
         self.results.push((name, status));
         Ok(())
@@ -122,7 +126,7 @@ impl Tally {
         };
         self.report.finish(summary, &self.coverage)?;
         anyhow::ensure!(
-            self.pending.is_empty() || passed + failed == 0,
+            self.pending.is_empty() || passed + failed == 0 || self.has_unseen_shaders,
             "{}",
             self.pending
         );
