@@ -9,14 +9,57 @@ use tempfile::NamedTempFile;
 use crate::setup::{Driver, DriverFlag, Stack};
 use crate::{process, workspace};
 
+/// The areas of `tests/tests` whose results depend on the driver.
+const DEVICE_AREAS: &[&str] = &[
+    "debug",
+    "debug_break",
+    "device_address",
+    "harness",
+    "image_bounds",
+    "layer",
+    "memory",
+    "runner",
+    "sanitizers",
+    "structure",
+    "support",
+    "vertex_fetch",
+];
+
 /// Install what the tests need and run them
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     driver: DriverFlag,
+    /// Run only the tests that depend on the driver [default on a software driver other than the
+    /// default one, unless the arguments choose packages or targets]
+    #[arg(long)]
+    device_only: bool,
     /// Arguments for `cargo test`
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     cargo_args: Vec<String>,
+}
+
+impl Args {
+    fn passes_any(&self, flags: &[&str]) -> bool {
+        let starts_with_flag = |arg: &String| flags.iter().any(|flag| arg.starts_with(flag));
+        let mut for_cargo = self.cargo_args.iter().take_while(|arg| *arg != "--");
+        for_cargo.any(starts_with_flag)
+    }
+
+    /// The packages and targets to add to the user's arguments.
+    fn selection(&self, driver: Driver) -> Vec<&'static str> {
+        let names_packages = self.passes_any(&["-p", "--package", "--workspace"]);
+        let names_targets = self.passes_any(&["--test", "--lib", "--bin", "--doc", "--all"]);
+        // The run on the default driver has covered the rest.
+        let is_second_driver = driver != Driver::best() && driver != Driver::System;
+
+        // Naming the tests' package instead would change the features, and so build them again.
+        let mut selection = Vec::from_iter((!names_packages).then_some("--workspace"));
+        if self.device_only || (is_second_driver && !names_packages && !names_targets) {
+            selection.extend(DEVICE_AREAS.iter().flat_map(|area| ["--test", area]));
+        }
+        selection
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -32,10 +75,7 @@ pub fn run(args: Args) -> Result<()> {
         .envs(stack.variables()?)
         .env("SPV_INSTRUMENT_TEST_SKIPS", skip_list.path());
     cargo.args(["test", "--no-fail-fast"]);
-    let names_package = |arg: &String| arg.starts_with("-p") || arg.starts_with("--package");
-    if !args.cargo_args.iter().any(names_package) {
-        cargo.arg("--workspace");
-    }
+    cargo.args(args.selection(driver));
     let outcome = process::run(cargo.args(&args.cargo_args));
 
     let skips = fs::read_to_string(skip_list.path())?;
