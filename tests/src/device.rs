@@ -39,6 +39,10 @@ pub fn bound_sets(count: u32) -> Need {
     need(met, format!("needs {count} descriptor sets"))
 }
 
+pub(crate) fn properties() -> &'static vk::PhysicalDeviceProperties {
+    &DEVICE.properties
+}
+
 struct Device {
     properties: vk::PhysicalDeviceProperties,
     extensions: Vec<vk::ExtensionProperties>,

@@ -12,6 +12,7 @@
 //! assert!(outcome.expect_status(0).findings().is_empty());
 //! ```
 
+mod bugs;
 mod compile;
 mod device;
 mod outcome;
@@ -21,6 +22,7 @@ mod shader;
 mod skip;
 mod tool;
 
+pub use bugs::{DriverBug, free_of};
 pub use compile::{Build, GLSL_DEBUG_BREAK, SLANG_DEBUG_BREAK, Target};
 pub use device::{api_version, bound_sets, extension, feature};
 pub use outcome::Outcome;

@@ -143,7 +143,8 @@ fn the_default_buffer_holds_over_100_000_lines() {
     let project = Project::new();
     counting(&project, 100);
     project.write("scenario.toml", dispatch("k.comp", 126));
-    let outcome = project.cli(&["run", "scenario.toml"]);
+    // A debug build on a busy machine takes longer than the default allows.
+    let outcome = project.cli(&["run", "scenario.toml", "--timeout", "300"]);
     let lines = outcome
         .stdout
         .lines()

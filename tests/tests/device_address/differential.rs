@@ -249,6 +249,7 @@ fn compare(seed: u8) -> Vec<&'static str> {
     );
     let (project, statements) = (Project::new(), sample(statement(), STATEMENTS, &mut runner));
     let build = [Build::Lines, Build::DebugInfo, Build::Optimised][usize::from(seed % 3)];
+    let build = crate::runnable(build);
     // Eager code shows every fault and not just the first, but is slow to compile.
     let is_eager = seed % 6 == 1;
     let source = source(&statements, seed.is_multiple_of(2));

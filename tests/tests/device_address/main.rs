@@ -5,10 +5,21 @@ mod faults;
 mod roots;
 mod wild;
 
-use spv_instrument_tests::{Build, Outcome, Project};
+use spv_instrument_tests::{Build, Outcome, Project, extension, satisfied};
 
 /// The builds that differ in how pointers travel.
 const BUILDS: [Build; 3] = [Build::Plain, Build::DebugInfo, Build::Optimised];
+
+/// `build`, or plain lines where the device cannot take the debug info of `Node`, which refers to
+/// itself.
+fn runnable(build: Build) -> Build {
+    let need = || extension("VK_KHR_shader_relaxed_extended_instruction");
+    if build == Build::DebugInfo && !satisfied(need()) {
+        Build::Lines
+    } else {
+        build
+    }
+}
 
 const GLSL_TYPES: &str = "#version 460
 #extension GL_EXT_buffer_reference2 : require

@@ -2,7 +2,7 @@
 
 use spv_instrument_tests::{Project, require, slang};
 
-use crate::{BUILDS, at, buffers, fault, kernel, require_addresses, result, run, step};
+use crate::{BUILDS, at, buffers, fault, kernel, require_addresses, result, run, runnable, step};
 
 const OUTSIDE: &str = "is out of the bounds of its buffer";
 
@@ -65,7 +65,7 @@ fn overrun_and_twin(shader: &str) -> String {
 #[test]
 fn an_overrun_into_the_neighbour_is_found_from_glslang() {
     require_addresses!();
-    for build in BUILDS {
+    for build in BUILDS.map(runnable) {
         let (project, mut steps) = (Project::new(), String::new());
         for (number, (functions, body)) in GLSL_READS.iter().enumerate() {
             let shader =

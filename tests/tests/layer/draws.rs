@@ -209,6 +209,7 @@ fn an_indirect_draw_finds_its_first_instance_for_a_divisor() {
 
 #[test]
 fn applications_of_every_version_get_the_features_that_the_layer_needs() {
+    require!(extension("VK_KHR_shader_non_semantic_info"));
     let app = App::new(|| unsafe {
         let gpu = Gpu::of(Config {
             version: variant().parse().unwrap(),

@@ -1,6 +1,6 @@
 //! `descriptor-index`.
 
-use spv_instrument_tests::{Build, Project, feature, require, slang};
+use spv_instrument_tests::{Build, DriverBug, Project, feature, free_of, require, slang};
 
 use crate::planted::{GLSL_HEAD, Planted};
 
@@ -70,6 +70,7 @@ fn a_runtime_array_has_the_sets_variable_count() {
 #[test]
 fn each_buffer_of_an_array_has_its_own_range() {
     require!(feature("runtimeDescriptorArray"));
+    require!(free_of(DriverBug::NonUniformLength));
     let source = "layout(binding = 1) buffer Data { uvec2 values[]; } data[];
         void main() { args.result = data[nonuniformEXT(args.i)].values[1].x; }";
     Planted {
@@ -143,14 +144,20 @@ fn a_descriptor_is_followed_through_functions_and_reported_only_if_used() {
 }
 
 #[test]
-fn slang_and_naga_are_checked() {
+fn naga_is_checked() {
     require!(feature("shaderSampledImageArrayNonUniformIndexing"));
+    require!(free_of(DriverBug::NagaImageArgument));
     textures().wgsl(
         "enable wgpu_binding_array;",
         "@group(0) @binding(1) var textures: binding_array<texture_2d<u32>, 2>;
          fn fetch(t: texture_2d<u32>) -> u32 { return textureLoad(t, vec2(0), 0).x; }
          @compute @workgroup_size(1) fn main() { args.result = fetch(textures[args.i]); }",
     );
+}
+
+#[test]
+fn slang_is_checked() {
+    require!(feature("shaderSampledImageArrayNonUniformIndexing"));
     require!(slang());
     textures().slang(
         "[[vk::binding(1)]] Texture2D<uint> textures[];

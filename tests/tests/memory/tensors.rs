@@ -31,7 +31,8 @@ fn headlines<const N: usize>(
     );
     let checked = project
         .glsl_as(Build::Plain, "tensor.comp", &source)
-        .instrument(&[]);
+        // The last set that every device has.
+        .instrument(&["--set", "3"]);
     let runnable = without_tensors(&checked.validate().disassemble());
     let shader = project.assemble("cut.spvasm", &runnable);
     let mut manifest = checked.manifest();

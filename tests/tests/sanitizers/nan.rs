@@ -32,7 +32,7 @@ fn the_origin_is_followed_through_calls_loops_and_composites() {
             return a / b; // origin
         }
         void fill(inout Sample s) {
-            s.at.y = log(zero); // origin
+            s.at.y = -1.0 / zero; // origin
             s.at.x = 1.0;
         }
         void main() {

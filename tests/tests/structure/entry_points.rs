@@ -52,7 +52,7 @@ fn stages_of_one_name_share_a_function_and_keep_their_own_invocations() {
         code,
     }
     .build(&project);
-    let output = shader.instrument(&[]);
+    let output = shader.instrument(&["--set", "3"]);
     output.validate();
     for name in [shader.name(), output.name()] {
         let outcome = project.run_scenario(&format!(

@@ -63,7 +63,7 @@ fn lengths_and_indices_can_be_specialization_constants() {
         shared uint table[2 * HALF];
         void main() { table[INDEX] = 7; value = table[INDEX]; }";
     let shader = project.glsl("k.comp", source);
-    let output = shader.instrument(&[]);
+    let output = shader.instrument(&["--set", "3"]);
     let scenario = |name: &str, index: u32, value: u32| {
         format!(
             "[buffers]

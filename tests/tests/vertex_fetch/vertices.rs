@@ -1,6 +1,7 @@
 //! How many elements a binding holds, and which vertex a draw fetches.
 
 use serde_json::json;
+use spv_instrument_tests::{DriverBug, free_of, satisfied};
 
 use crate::*;
 
@@ -88,7 +89,9 @@ fn a_restart_index_is_no_vertex() {
         let bench = Bench::new(ONE_UINT, "a").with_buffers(&indices);
         let draw =
             |on| format!("indices = 'indices', topology = 'line-strip', primitive_restart = {on}");
-        bench.overruns((&four(), &draw(false)), restart, 4);
+        if restart != u32::MAX || satisfied(free_of(DriverBug::LargestIndex)) {
+            bench.overruns((&four(), &draw(false)), restart, 4);
+        }
         bench.fits((&four(), &draw(true)), 0b1111);
     }
 }

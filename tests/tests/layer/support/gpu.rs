@@ -284,7 +284,10 @@ unsafe fn create_device(
         .iter()
         .map(|&name| CString::new(name).unwrap())
         .collect();
-    names.push(c"VK_KHR_shader_non_semantic_info".into());
+    // Vulkan 1.3 includes it, and lavapipe 22 does not list it.
+    if config.version < 3 {
+        names.push(c"VK_KHR_shader_non_semantic_info".into());
+    }
     let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     let mut info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
@@ -307,6 +310,14 @@ unsafe fn create_device(
         p_next: ptr::null_mut(),
         ..offered
     };
+    if config.robust {
+        // Not every device allows these together with robust buffer access.
+        v12 = v12
+            .descriptor_binding_uniform_buffer_update_after_bind(false)
+            .descriptor_binding_storage_buffer_update_after_bind(false)
+            .descriptor_binding_uniform_texel_buffer_update_after_bind(false)
+            .descriptor_binding_storage_texel_buffer_update_after_bind(false);
+    }
     let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
         .dynamic_rendering(true)
         .synchronization2(true)
