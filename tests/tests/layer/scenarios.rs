@@ -50,10 +50,14 @@ fn every_scenario_gives_the_findings_that_the_harness_gives() {
 fn compare(scenario: String) -> usize {
     let (project, product) = (Project::new(), binary());
     let own = project.cli(&["run", "--format=json", &scenario]);
+    // To spare a driver that does not bound its fetches, the harness zeroes the stride of the draw
+    // that reaches the last index. The layer then sees a valid draw.
+    let is_altered = own.stdout.contains("each fetch reads its first element");
     let mut expected: Vec<_> = own
         .expect_status(0)
         .findings()
         .iter()
+        .filter(|finding| !(is_altered && finding["values"]["index"] == u32::MAX))
         .map(essence)
         .collect();
 
