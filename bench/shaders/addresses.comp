@@ -7,8 +7,9 @@ layout(push_constant) uniform Operands { Matrix a, b, c; uint size; };
 void main() {
     uvec2 at = gl_GlobalInvocationID.xy;
     float sum = 0;
-    for (uint k = 0; k < size; k++) {
+    uint k = 0;
+    do {
         sum += a.values[at.y * size + k] * b.values[k * size + at.x];
-    }
+    } while (++k < size);
     c.values[at.y * size + at.x] = sum;
 }

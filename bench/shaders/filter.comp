@@ -13,10 +13,11 @@ void main() {
     tile[own + 64] = signal[at + VARIANT + 64];
     barrier();
     float sum = 0, total = 0;
-    for (uint tap = 0; tap < taps; tap++) {
+    uint tap = 0;
+    do {
         float weight = exp(-weights[tap] * float(VARIANT + 1));
         sum += weight * tile[own + tap];
         total += weight;
-    }
+    } while (++tap < taps);
     filtered[at] += sum / total;
 }

@@ -8,10 +8,11 @@ layout(push_constant) uniform Scene { uint count; };
 void main() {
     uint tile = (uint(gl_FragCoord.x) >> 4) + (uint(gl_FragCoord.y) >> 4);
     vec3 lit = vec3(0);
-    for (uint n = 0; n < count; n++) {
+    uint n = 0;
+    do {
         uint light = (tile + n) & 63;
         vec3 way = lights[light].position.xyz * 8 - vec3(gl_FragCoord.xy / 64, 0);
         lit += lights[light].colour.rgb * max(normalize(way).z, 0) / (1 + dot(way, way));
-    }
+    } while (++n < count);
     target = vec4(lit, 1) * colour / 16;
 }

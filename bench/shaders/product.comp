@@ -8,8 +8,9 @@ layout(push_constant) uniform Size { uint size; };
 void main() {
     uvec2 at = gl_GlobalInvocationID.xy;
     float sum = 0;
-    for (uint k = 0; k < size; k++) {
+    uint k = 0;
+    do {
         sum += a[at.y * size + k] * b[k * size + at.x];
-    }
+    } while (++k < size);
     c[at.y * size + at.x] = sum;
 }

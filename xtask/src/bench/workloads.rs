@@ -28,7 +28,7 @@ const WORKLOADS: [(&str, &str); 10] = [
 ];
 
 /// A contender that has taken this long on one workload sits out its remaining rounds.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Contender {
@@ -39,8 +39,9 @@ enum Contender {
 }
 
 const KHRONOS: &str = "VK_LAYER_KHRONOS_validation";
-/// GPU-AV alone, without the layer's other validation.
-const GPU_AV: [(&str, &str); 7] = [
+/// GPU-AV alone, without the layer's other validation or its warnings on standard output.
+const GPU_AV: [(&str, &str); 8] = [
+    ("VK_LAYER_REPORT_FLAGS", "error"),
     ("VK_INSTANCE_LAYERS", KHRONOS),
     ("VK_LAYER_GPUAV_ENABLE", "1"),
     ("VK_LAYER_VALIDATE_CORE", "0"),
@@ -159,7 +160,10 @@ fn measure(bench: &Bench, launch: &Launch, contenders: &[Contender]) -> Result<V
                     samples.push(sample)
                 }
                 Ok(_) if is_peer => *rounds = Err("wrong output"),
-                Err(_) if is_peer => *rounds = Err("failed"),
+                Err(error) if is_peer => {
+                    eprintln!("warning: {contender:?} failed: {error:#}");
+                    *rounds = Err("failed");
+                }
                 Ok(_) => anyhow::bail!("the output of {contender:?} differs from the first run's"),
                 Err(error) => return Err(error),
             }
@@ -245,10 +249,7 @@ impl Launch {
             } else {
                 "0"
             };
-            command
-                .envs(GPU_AV)
-                .env("VK_LAYER_GPUAV_SAFE_MODE", safe)
-                .env("VK_LAYER_LOG_FILENAME", bench.scratch.join("peer.log"));
+            command.envs(GPU_AV).env("VK_LAYER_GPUAV_SAFE_MODE", safe);
         }
 
         let start = Instant::now();
@@ -269,7 +270,8 @@ impl Launch {
                 ..Sample::default()
             });
         }
-        let sample: Sample = serde_json::from_str(output.lines().last().unwrap_or_default())?;
+        let line = output.lines().find(|line| line.starts_with('{'));
+        let sample: Sample = serde_json::from_str(line.unwrap_or_default())?;
         ensure!(
             is_peer == sample.layers.iter().any(|layer| layer == KHRONOS),
             "the layers were {:?}",
