@@ -116,7 +116,7 @@ fn the_diff_shows_what_is_removed_and_added() {
     };
     assert!(has('-', "DebugBreak ; site 0, debug-break"), "{outcome}");
     assert!(
-        has('+', "OpFunctionCall %void %spv_instrument_record %uint_0"),
+        has('+', "OpFunctionCall %void %spv_instrument_report %uint_0"),
         "{outcome}"
     );
     assert!(
