@@ -1,16 +1,9 @@
 //! Runs scenarios, which are TOML files of buffers, shaders, commands and expectations, on a
 //! Vulkan device.
 //!
-//! ```no_run
-//! use spv_instrument_harness::{Adapter, Settings, run};
-//!
-//! let adapter = Adapter::open(None)?;
-//! let outcome = run("quad.toml".as_ref(), &adapter, &Settings::default(), &mut |_| {});
-//! for entry in &outcome.entries {
-//!     println!("{}", entry.line.to_text(false));
-//! }
-//! # Ok::<(), spv_instrument_harness::NoDevice>(())
-//! ```
+//! This crate is internal to the `spv-instrument` command. It has no stable API: any release may
+//! change any item. Run scenarios with `spv-instrument run`.
+#![doc(hidden)]
 
 mod compile;
 mod error;
@@ -29,13 +22,10 @@ mod starter;
 mod syntax;
 mod texel;
 
-#[doc(hidden)]
 pub use file::syntax_hint;
 pub use gpu::{Adapter, DeviceInfo, NoDevice, devices};
-#[doc(hidden)]
 pub use judge::{ends_with_path, is_in_file};
 pub use outcome::{Ending, Entry, Outcome, Pictures};
 pub use run::{DEFAULT_TIMEOUT, Progress, Settings, run};
 pub use starter::starter;
-#[doc(hidden)]
 pub use syntax::first_mistake;

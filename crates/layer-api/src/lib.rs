@@ -1,5 +1,8 @@
 //! What the Vulkan layer and `spv-instrument exec` agree on: the layer's settings and manifest,
-//! and how its reports reach `exec`. It serves those two alone, and changes with them.
+//! and how its reports reach `exec`.
+//!
+//! This crate is internal to those two. It has no stable API: any release may change any item.
+#![doc(hidden)]
 #![forbid(unsafe_code)]
 
 mod manifest;
