@@ -58,26 +58,3 @@ impl<'a> ScenarioFile<'a> {
         failure
     }
 }
-
-/// Names an unusual space at a syntax error, which the parser's message leaves a riddle.
-pub fn syntax_hint(text: &str, error: &toml::de::Error) -> String {
-    let before = error
-        .span()
-        .and_then(|span| text.get(..span.start))
-        .unwrap_or_default();
-    let rest = &text[before.rfind('\n').map_or(0, |at| at + 1)..];
-    let is_unusual =
-        |c: &char| !c.is_ascii() && (c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'));
-    let unusual = rest
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .chars()
-        .find(is_unusual);
-    unusual.map_or(String::new(), |c| {
-        format!(
-            "\nthis line has the invisible character U+{:04X}; type a plain space",
-            u32::from(c)
-        )
-    })
-}

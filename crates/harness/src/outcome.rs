@@ -7,7 +7,6 @@ use spv_instrument_report::{Coverage, Failure, Line, Manifest};
 
 /// What became of a scenario. It can be sent from one process to another.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Outcome {
     /// How it ended.
     pub ending: Ending,
@@ -29,7 +28,6 @@ pub struct Outcome {
 
 /// How a scenario ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Ending {
     /// Every step ran. The entries say whether it passed.
     #[default]
@@ -45,7 +43,6 @@ pub enum Ending {
 
 /// A line of the report.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Entry {
     /// The line.
     pub line: Line,
@@ -64,7 +61,6 @@ impl<T: Into<Line>> From<T> for Entry {
 
 /// The PNG files of one image expectation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Pictures {
     /// What they show.
     pub title: String,

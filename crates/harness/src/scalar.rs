@@ -3,8 +3,23 @@
 use std::fmt;
 
 use half::f16;
+use spv_instrument_ir as ir;
 
-use crate::scenario::Number;
+/// A number as written, so that 64-bit integers stay exact.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -83,6 +98,15 @@ impl Scalar {
             Number::Float(value) if self.bits < 64 => format!("{:?}", value as f32),
             Number::Float(value) => format!("{value:?}"),
         }
+    }
+}
+
+/// Booleans, and floats of other encodings, go by their bits.
+pub(crate) const fn class_of(scalar: ir::Scalar) -> Class {
+    match scalar {
+        ir::Scalar::Float { .. } => Class::Float,
+        ir::Scalar::Int { signed: true, .. } => Class::Signed,
+        _ => Class::Unsigned,
     }
 }
 

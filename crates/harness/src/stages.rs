@@ -1,11 +1,13 @@
-//! What Vulkan and the compilers call each stage.
+//! What SPIR-V, Vulkan and the compilers call each stage that a scenario can run.
 
 use ash::vk::ShaderStageFlags as Flags;
+use spv_instrument_ir::spirv::ExecutionModel as Model;
 use spv_instrument_report::Stage;
 
 #[derive(Clone, Copy)]
 pub(crate) struct StageNames {
     pub stage: Stage,
+    model: Model,
     pub flag: Flags,
     /// glslang's name, which is also the file extension.
     pub glslang: &'static str,
@@ -16,6 +18,7 @@ pub(crate) struct StageNames {
 
 const fn row(
     stage: Stage,
+    model: Model,
     flag: Flags,
     glslang: &'static str,
     slang: &'static str,
@@ -23,6 +26,7 @@ const fn row(
 ) -> StageNames {
     StageNames {
         stage,
+        model,
         flag,
         glslang,
         slang,
@@ -34,24 +38,29 @@ const RAYS: Option<&str> = Some("rayTracingPipeline");
 
 #[rustfmt::skip]
 pub(crate) const STAGES: [StageNames; 14] = [
-    row(Stage::Vertex, Flags::VERTEX, "vert", "vertex", None),
-    row(Stage::Fragment, Flags::FRAGMENT, "frag", "fragment", None),
-    row(Stage::Compute, Flags::COMPUTE, "comp", "compute", None),
-    row(Stage::TessellationControl, Flags::TESSELLATION_CONTROL, "tesc", "hull", Some("tessellationShader")),
-    row(Stage::TessellationEvaluation, Flags::TESSELLATION_EVALUATION, "tese", "domain", Some("tessellationShader")),
-    row(Stage::Geometry, Flags::GEOMETRY, "geom", "geometry", Some("geometryShader")),
-    row(Stage::Task, Flags::TASK_EXT, "task", "amplification", Some("taskShader")),
-    row(Stage::Mesh, Flags::MESH_EXT, "mesh", "mesh", Some("meshShader")),
-    row(Stage::RayGeneration, Flags::RAYGEN_KHR, "rgen", "raygeneration", RAYS),
-    row(Stage::AnyHit, Flags::ANY_HIT_KHR, "rahit", "anyhit", RAYS),
-    row(Stage::ClosestHit, Flags::CLOSEST_HIT_KHR, "rchit", "closesthit", RAYS),
-    row(Stage::Miss, Flags::MISS_KHR, "rmiss", "miss", RAYS),
-    row(Stage::Intersection, Flags::INTERSECTION_KHR, "rint", "intersection", RAYS),
-    row(Stage::Callable, Flags::CALLABLE_KHR, "rcall", "callable", RAYS),
+    row(Stage::Vertex, Model::Vertex, Flags::VERTEX, "vert", "vertex", None),
+    row(Stage::Fragment, Model::Fragment, Flags::FRAGMENT, "frag", "fragment", None),
+    row(Stage::Compute, Model::GLCompute, Flags::COMPUTE, "comp", "compute", None),
+    row(Stage::TessellationControl, Model::TessellationControl, Flags::TESSELLATION_CONTROL, "tesc", "hull", Some("tessellationShader")),
+    row(Stage::TessellationEvaluation, Model::TessellationEvaluation, Flags::TESSELLATION_EVALUATION, "tese", "domain", Some("tessellationShader")),
+    row(Stage::Geometry, Model::Geometry, Flags::GEOMETRY, "geom", "geometry", Some("geometryShader")),
+    row(Stage::Task, Model::TaskEXT, Flags::TASK_EXT, "task", "amplification", Some("taskShader")),
+    row(Stage::Mesh, Model::MeshEXT, Flags::MESH_EXT, "mesh", "mesh", Some("meshShader")),
+    row(Stage::RayGeneration, Model::RayGenerationKHR, Flags::RAYGEN_KHR, "rgen", "raygeneration", RAYS),
+    row(Stage::AnyHit, Model::AnyHitKHR, Flags::ANY_HIT_KHR, "rahit", "anyhit", RAYS),
+    row(Stage::ClosestHit, Model::ClosestHitKHR, Flags::CLOSEST_HIT_KHR, "rchit", "closesthit", RAYS),
+    row(Stage::Miss, Model::MissKHR, Flags::MISS_KHR, "rmiss", "miss", RAYS),
+    row(Stage::Intersection, Model::IntersectionKHR, Flags::INTERSECTION_KHR, "rint", "intersection", RAYS),
+    row(Stage::Callable, Model::CallableKHR, Flags::CALLABLE_KHR, "rcall", "callable", RAYS),
 ];
 
 pub(crate) const fn names(stage: Stage) -> StageNames {
     STAGES[stage as usize]
+}
+
+/// `None` also for NV's task and mesh shaders, whose commands scenarios lack.
+pub(crate) fn of(model: Model) -> Option<Stage> {
+    Some(STAGES.iter().find(|row| row.model == model)?.stage)
 }
 
 #[cfg(test)]

@@ -1,13 +1,13 @@
-//! A logical device, the lifetimes of its objects, and running commands on it.
+//! A logical device, and running commands on it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::CString;
 use std::ops::Deref;
 use std::time::Duration;
 
 use ash::vk;
 
-use super::{Adapter, Needs};
+use super::{Adapter, Needs, Scope};
 use crate::error::{Result, Stop};
 
 pub(crate) struct Device<'a> {
@@ -177,48 +177,4 @@ impl Drop for Device<'_> {
 /// `text` up to its first zero byte.
 pub(super) fn c_string(text: &str) -> CString {
     CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
-}
-
-type Destroy<H> = unsafe fn(&ash::Device, H, Option<&vk::AllocationCallbacks<'_>>);
-type Deferred = Box<dyn FnOnce(&ash::Device)>;
-
-/// Destroys objects when it ends, the newest first.
-pub(crate) struct Scope<'a> {
-    pub device: &'a Device<'a>,
-    deferred: RefCell<Vec<Deferred>>,
-}
-
-impl<'a> Scope<'a> {
-    pub fn new(device: &'a Device<'a>) -> Self {
-        Self {
-            device,
-            deferred: RefCell::default(),
-        }
-    }
-
-    pub fn defer(&self, action: impl FnOnce(&ash::Device) + 'static) {
-        self.deferred.borrow_mut().push(Box::new(action));
-    }
-
-    /// # Safety
-    /// `handle` is this device's, and nothing else destroys it or uses it after this scope.
-    pub unsafe fn own<H: Copy + 'static>(&self, handle: H, destroy: Destroy<H>) -> H {
-        // SAFETY: the caller's promise. Unless it is stuck, the device is idle between executions.
-        self.defer(move |device| unsafe { destroy(device, handle, None) });
-        handle
-    }
-}
-
-impl Drop for Scope<'_> {
-    fn drop(&mut self) {
-        let deferred = self.deferred.take();
-        if self.device.is_stuck() {
-            std::mem::forget(deferred);
-        } else {
-            deferred
-                .into_iter()
-                .rev()
-                .for_each(|action| action(self.device));
-        }
-    }
 }

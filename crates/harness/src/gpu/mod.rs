@@ -1,23 +1,30 @@
 //! Everything that calls Vulkan.
 
 mod adapter;
+mod choice;
 mod commands;
 mod descriptors;
 mod device;
 mod features;
 mod features_generated;
 mod image;
+mod instance;
 mod memory;
+mod needs;
 mod pipeline;
 mod rays;
 mod rendering;
 mod resources;
+mod scope;
 mod session;
 mod structure;
 mod vertices;
 
-pub use adapter::{Adapter, DeviceInfo, NoDevice, devices};
-pub(crate) use device::{Device, Scope};
-pub(crate) use features::Needs;
+pub use adapter::Adapter;
+pub use choice::{DeviceInfo, NoDevice};
+pub(crate) use device::Device;
+pub use instance::devices;
+pub(crate) use needs::Needs;
 pub(crate) use resources::Resources;
+pub(crate) use scope::Scope;
 pub(crate) use session::Session;

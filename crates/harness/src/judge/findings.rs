@@ -3,10 +3,21 @@
 use serde_json::Value as Json;
 use spv_instrument_report::{Check, Finding};
 
-use crate::scenario::FindingPattern;
+use crate::paths::ends_with_path;
+use crate::scenario::{Expect, Expectation, FindingPattern};
+
+impl Expectation {
+    /// Whether this asks for `finding`, which `count = 0` does not.
+    pub fn covers(&self, finding: &Finding) -> bool {
+        let Expect::Finding(pattern) = &self.what else {
+            return false;
+        };
+        pattern.count != Some(0) && pattern.matches(finding)
+    }
+}
 
 impl FindingPattern {
-    pub fn matches(&self, finding: &Finding) -> bool {
+    fn matches(&self, finding: &Finding) -> bool {
         let source = finding.source.as_ref();
         let has_value = |(name, expected): &(String, Json)| {
             finding
@@ -87,15 +98,6 @@ pub fn is_in_file(finding: &Finding, file: &str) -> bool {
         .into_iter()
         .flatten()
         .any(|path| ends_with_path(path, file))
-}
-
-/// Whether `path` ends with the components of `end`, with either kind of slash in both.
-pub fn ends_with_path(path: &str, end: &str) -> bool {
-    let components =
-        |path| str::rsplit(path, ['/', '\\']).filter(|part| !matches!(*part, "" | "."));
-    components(path)
-        .take(components(end).count().max(1))
-        .eq(components(end))
 }
 
 fn same_value(expected: &Json, found: &Json) -> bool {

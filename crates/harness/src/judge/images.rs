@@ -144,9 +144,16 @@ impl Judge<'_> {
             .map(|golden| Difference::new(golden, actual, steps));
         let problem = match (&golden, &difference) {
             (None, _) => Some(format!("the golden picture {name} does not exist")),
-            (Some(golden), None) => Some(format!("{subject} is {:?} pixels, but {name} is {:?}", actual.size, golden.size)),
-            (_, Some(Difference { count, largest, .. })) => (*count > max_pixels)
-                .then(|| format!("{subject} differs from {name} in {count} of {} pixels, by up to {largest} of 255", actual.pixels.len())),
+            (Some(golden), None) => {
+                let (found, wanted) = (actual.size, golden.size);
+                Some(format!(
+                    "{subject} is {found:?} pixels, but {name} is {wanted:?}"
+                ))
+            }
+            (_, Some(Difference { count, largest, .. })) => (*count > max_pixels).then(|| {
+                let share = format!("{count} of {} pixels", actual.pixels.len());
+                format!("{subject} differs from {name} in {share}, by up to {largest} of 255")
+            }),
         };
         let difference = difference.map(|difference| difference.picture);
         let [actual_path, difference_path] =

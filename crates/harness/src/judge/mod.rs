@@ -5,7 +5,7 @@ mod images;
 mod snapshot;
 mod values;
 
-pub use findings::{ends_with_path, is_in_file};
+pub use findings::is_in_file;
 pub(crate) use snapshot::Snapshot;
 use spv_instrument_report::{Check, Finding};
 

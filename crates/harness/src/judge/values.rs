@@ -1,6 +1,7 @@
 //! Expectations about numbers in buffers and images.
 
-use crate::scenario::{BufferId, Data, Number};
+use crate::scalar::Number;
+use crate::scenario::{BufferId, Data};
 
 /// Lists the first few of many differences.
 #[derive(Default)]

@@ -61,15 +61,11 @@ impl LayoutBinding {
     }
 
     pub fn dynamic_offsets(&self) -> impl Iterator<Item = u32> {
-        (0..if self.is_dynamic() {
-            self.count as usize
-        } else {
-            0
+        let count = if self.is_dynamic() { self.count } else { 0 };
+        (0..count as usize).map(|index| match self.descriptors.get(index) {
+            Some(Bound::Buffer { dynamic_offset, .. }) => *dynamic_offset,
+            _ => 0,
         })
-            .map(|index| match self.descriptors.get(index) {
-                Some(Bound::Buffer { dynamic_offset, .. }) => *dynamic_offset,
-                _ => 0,
-            })
     }
 }
 
@@ -83,7 +79,7 @@ impl Planner<'_> {
         let parts = shaders.iter().map(|shader| {
             (
                 shader.name.as_str(),
-                stages::names(shader.stage).flag,
+                shader.stage,
                 &shader.loaded.module,
                 &shader.interface,
             )

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use ash::vk;
 use spv_instrument_ir::spirv::ImageFormat;
 use spv_instrument_ir::{self as ir, ResourceKind};
-use spv_instrument_report::Format;
+use spv_instrument_report::{Format, Stage};
 
-use super::shaders::class_of;
 use crate::error::{Place, Result, ensure};
-use crate::scalar::Class;
+use crate::scalar::{Class, class_of};
+use crate::stages;
 
 /// What all the variables at one set and binding come to.
 pub(crate) struct Declared {
@@ -23,18 +23,12 @@ pub(crate) struct Declared {
 impl Declared {
     /// Gathers the resources of `shaders`, each given with its name, stage and module.
     pub fn gather<'a>(
-        shaders: impl Iterator<
-            Item = (
-                &'a str,
-                vk::ShaderStageFlags,
-                &'a ir::Module,
-                &'a ir::Interface,
-            ),
-        >,
+        shaders: impl Iterator<Item = (&'a str, Stage, &'a ir::Module, &'a ir::Interface)>,
         place: Place,
     ) -> Result<Vec<Self>> {
         let mut all = BTreeMap::new();
         for (name, stage, module, interface) in shaders {
+            let stage = stages::names(stage).flag;
             for resource in &interface.resources {
                 let class = resource
                     .image

@@ -4,10 +4,9 @@ use ash::vk::{self, FormatFeatureFlags as Features, PrimitiveTopology as Topolog
 use spv_instrument_ir::StageVariable;
 use spv_instrument_report::{Format, Stage};
 
-use super::shaders::class_of;
 use super::{Planner, Program, Shader};
 use crate::error::{Place, Result, Stop, ensure};
-use crate::scalar::Class;
+use crate::scalar::{Class, class_of};
 use crate::scenario::{ColorTarget, Draw, RGBA8, Raster, Step, Target, VertexBuffer, Vertices};
 
 impl Planner<'_> {

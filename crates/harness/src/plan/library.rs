@@ -7,14 +7,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use spv_instrument_core::{Options, instrument, is_instrumented};
-use spv_instrument_ir::spirv::{Capability, ExecutionModel};
+use spv_instrument_ir::spirv::Capability;
 use spv_instrument_ir::{EntryPoint, Interface, Module, native_words};
 use spv_instrument_report::{Checks, Manifest, ModuleHash, Stage};
 
-use crate::compile;
 use crate::error::{Result, ensure};
 use crate::gpu::Needs;
 use crate::scenario::{Compilation, ShaderFile};
+use crate::{compile, stages};
 
 pub(crate) struct Loaded {
     words: Vec<u32>,
@@ -48,7 +48,7 @@ impl Loaded {
         self.module
             .entry_points()
             .into_iter()
-            .filter_map(|entry| Some((stage(entry.model?)?, entry)))
+            .filter_map(|entry| Some((stages::of(entry.model?)?, entry)))
             .collect()
     }
 
@@ -98,26 +98,6 @@ fn manifest_beside(file: &ShaderFile, words: &[u32]) -> Result<Arc<Manifest>> {
     );
     manifest.name = Some(file.name.clone());
     Ok(Arc::new(manifest))
-}
-
-fn stage(model: ExecutionModel) -> Option<Stage> {
-    Some(match model {
-        ExecutionModel::Vertex => Stage::Vertex,
-        ExecutionModel::TessellationControl => Stage::TessellationControl,
-        ExecutionModel::TessellationEvaluation => Stage::TessellationEvaluation,
-        ExecutionModel::Geometry => Stage::Geometry,
-        ExecutionModel::Fragment => Stage::Fragment,
-        ExecutionModel::GLCompute => Stage::Compute,
-        ExecutionModel::TaskEXT => Stage::Task,
-        ExecutionModel::MeshEXT => Stage::Mesh,
-        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
-        ExecutionModel::IntersectionKHR => Stage::Intersection,
-        ExecutionModel::AnyHitKHR => Stage::AnyHit,
-        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
-        ExecutionModel::MissKHR => Stage::Miss,
-        ExecutionModel::CallableKHR => Stage::Callable,
-        _ => return None,
-    })
 }
 
 pub(super) fn adds_anything(options: &Options) -> bool {

@@ -3,17 +3,16 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ash::vk;
 use spv_instrument_core::Options;
 use spv_instrument_ir::{self as ir, EntryPoint, Interface};
 use spv_instrument_report::{Check, Manifest, Slot, Stage};
 use spv_instrument_runtime::Module;
 
 use super::Planner;
+use super::constants::{Constants, check_constants_exist};
 use super::library::{Loaded, adds_anything};
 use crate::error::{Result, Stop, ensure};
-use crate::scalar::{Class, Scalar};
-use crate::scenario::{Action, Constant, Launch, ShaderFile, Step, one_of};
+use crate::scenario::{Action, Launch, ShaderFile, Step, one_of};
 use crate::stages::{self, STAGES};
 
 /// One stage of a pipeline.
@@ -29,14 +28,6 @@ pub(crate) struct Shader {
     pub module: Option<Arc<Module>>,
     pub came_instrumented: bool,
     pub(super) loaded: Rc<Loaded>,
-}
-
-#[derive(Default)]
-pub(crate) struct Constants {
-    pub entries: Vec<vk::SpecializationMapEntry>,
-    pub data: Vec<u8>,
-    /// Each constant's id and bits.
-    bits: Vec<(u32, u64)>,
 }
 
 struct Chosen<'a> {
@@ -282,80 +273,4 @@ fn check_slots(chosen: &[Chosen<'_>], shaders: &[Shader]) -> Result<()> {
         taken.push((slot, hash));
     }
     Ok(())
-}
-
-fn is_named(declared: &ir::SpecConstant, key: &str) -> bool {
-    key.parse() == Ok(declared.id) || declared.name.as_deref() == Some(key)
-}
-
-/// Vulkan ignores an unknown id. Here it is more likely a slip, which would test the wrong thing.
-fn check_constants_exist(constants: &[Constant], shaders: &[Shader]) -> Result<()> {
-    let declared = || {
-        shaders
-            .iter()
-            .flat_map(|shader| &shader.interface.spec_constants)
-    };
-    let describe = |each: &ir::SpecConstant| {
-        each.name
-            .as_ref()
-            .map_or(each.id.to_string(), |name| format!("{} ({name})", each.id))
-    };
-    for Constant { key, place, .. } in constants {
-        let known = declared()
-            .map(describe)
-            .reduce(|list, next| format!("{list}, {next}"))
-            .unwrap_or("none".to_owned());
-        ensure!(
-            declared().any(|each| is_named(each, key)),
-            place,
-            "the shaders have no specialization constant `{key}`; they have {known}"
-        );
-    }
-    Ok(())
-}
-
-impl Constants {
-    fn new(given: &[Constant], interface: &Interface) -> Result<Self> {
-        let mut constants = Self::default();
-        for declared in &interface.spec_constants {
-            let is_set = constants.bits.iter().any(|set| set.0 == declared.id);
-            let Some(constant) = given
-                .iter()
-                .find(|constant| is_named(declared, &constant.key))
-                .filter(|_| !is_set)
-            else {
-                continue;
-            };
-            let scalar = Scalar {
-                class: class_of(declared.scalar),
-                bits: declared.scalar.width(),
-            };
-            let bytes = scalar.encode(constant.value).ok_or_else(|| {
-                constant
-                    .place
-                    .mistake(format!("expected a value that fits {scalar}"))
-            })?;
-            let offset = constants.data.len();
-            constants.data.extend(bytes);
-            constants.entries.push(vk::SpecializationMapEntry {
-                constant_id: declared.id,
-                offset: offset as u32,
-                size: scalar.bytes(),
-            });
-            constants.bits.push((
-                declared.id,
-                crate::scalar::little_endian(&constants.data[offset..]),
-            ));
-        }
-        Ok(constants)
-    }
-}
-
-/// Booleans, and floats of other encodings, go by their bits.
-pub(crate) const fn class_of(scalar: ir::Scalar) -> Class {
-    match scalar {
-        ir::Scalar::Float { .. } => Class::Float,
-        ir::Scalar::Int { signed: true, .. } => Class::Signed,
-        _ => Class::Unsigned,
-    }
 }

@@ -7,9 +7,10 @@ use spv_instrument_report::{Check, Severity, Stage};
 use toml::de::DeValue;
 
 use super::data::CONTENT_KEYS;
-use super::node::{Node, Number, Table};
+use super::node::{Node, Table};
 use super::{BufferRange, Context, Data, ImageId, Scenario, shader};
 use crate::error::{Place, Result, ensure};
+use crate::scalar::Number;
 
 #[derive(Debug)]
 pub(crate) struct Expectation {

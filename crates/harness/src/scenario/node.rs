@@ -10,28 +10,13 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::error::{Place, Result, Stop, ensure};
+use crate::scalar::Number;
 
 /// A value and where it stands.
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
     pub value: &'a DeValue<'a>,
     pub place: Place,
-}
-
-/// A number as written, so that 64-bit integers stay exact.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Number {
-    Integer(i128),
-    Float(f64),
-}
-
-impl Number {
-    pub fn to_f64(self) -> f64 {
-        match self {
-            Self::Integer(value) => value as f64,
-            Self::Float(value) => value,
-        }
-    }
 }
 
 impl<'a> Node<'a> {
@@ -176,7 +161,7 @@ impl<'a> Node<'a> {
 
     /// A path from `folder`, with either kind of slash.
     pub fn path(self, folder: &Path) -> Result<PathBuf> {
-        Ok(crate::origins::tidy(
+        Ok(crate::paths::tidy(
             folder.join(self.string()?.replace('\\', "/")),
         ))
     }

@@ -5,12 +5,13 @@ use std::path::Path;
 use spv_instrument_report::{Breakpoint, Checks};
 
 use super::command::ASSEMBLY_KEYS;
-use super::node::{Node, Number, Table};
+use super::node::{Node, Table};
 use super::{
     Action, Binding, BufferId, Compilation, Context, Data, Expectation, Raster, ShaderFile,
     VertexBuffer,
 };
 use crate::error::{Place, Result, ensure};
+use crate::scalar::Number;
 
 /// What a scenario sets for all its steps, and a step for itself.
 #[derive(Clone, Debug, Default)]

@@ -1,26 +1,12 @@
 //! Finds the source files that a module names, which are relative to where its compiler ran.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use spv_instrument_report::Manifest;
 
 use crate::Outcome;
-
-/// `path` without its `.` and `..`, unless a link makes that another place.
-pub(crate) fn tidy(path: PathBuf) -> PathBuf {
-    let mut short = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if short.file_name().is_some() && !short.is_symlink() => {
-                _ = short.pop()
-            }
-            other => short.push(other),
-        }
-    }
-    short
-}
+use crate::paths::tidy;
 
 /// Adds the sources of the shader that a scenario in `folder` calls `shader`.
 pub(crate) fn record(
@@ -62,21 +48,5 @@ pub(crate) fn record(
             outcome.texts.insert(path.clone(), embedded.text.clone());
         }
         outcome.paths.insert(name.to_owned(), path);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn tidies_all_but_leading_parents() {
-        let tidy = |path: &str| super::tidy(path.into());
-        assert_eq!(
-            tidy("./tests/../shaders/./a.vert"),
-            std::path::Path::new("shaders/a.vert")
-        );
-        assert_eq!(
-            tidy("../tests/../../a.vert"),
-            std::path::Path::new("../../a.vert")
-        );
     }
 }

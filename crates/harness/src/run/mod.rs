@@ -1,7 +1,10 @@
 //! Runs one scenario from its file to its outcome.
 
+mod dump;
+mod origins;
+mod skipped;
+
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,18 +17,17 @@ use crate::file::ScenarioFile;
 use crate::gpu::{Adapter, Device, Scope, Session};
 use crate::judge::{Judge, Snapshot};
 use crate::plan::{Library, Plan, Program};
-use crate::scenario::{Expect, Scenario, Step};
-use crate::{Ending, Entry, Outcome, origins};
+use crate::scenario::{Scenario, Step};
+use crate::{Ending, Entry, Outcome};
 
-/// How scenarios are run. Start from `Settings::default()`.
+/// How scenarios are run.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Settings {
     /// How shaders are instrumented. A scenario's `checks` replace these, unless these are none.
     pub options: Options,
     /// Checks that stay off even where a scenario names them.
     pub skip: Option<Checks>,
-    /// How long a step may take. Without it, the scenario's `timeout` or [`DEFAULT_TIMEOUT`].
+    /// How long a step may take. Without it, the scenario's `timeout` or `DEFAULT_TIMEOUT`.
     pub timeout: Option<Duration>,
     /// The sizes of the results buffers.
     pub sizes: Sizes,
@@ -37,7 +39,7 @@ pub struct Settings {
     pub compare: bool,
     /// Whether to count how often each block runs, whatever the checks are.
     pub coverage: bool,
-    /// Whether to fill in [`Outcome::pictures`] and [`Outcome::texts`].
+    /// Whether to fill in the outcome's pictures and texts.
     pub details: bool,
 }
 
@@ -46,7 +48,6 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What a scenario is about to do, for a watcher that must survive the driver.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub struct Progress {
     /// The step, or nothing while shaders and resources are prepared.
     pub step: Option<u32>,
@@ -209,17 +210,18 @@ impl Run<'_> {
         program: &Program,
     ) -> Result<()> {
         let mut executed = session.run(index, step, program, self.settings.dump.is_some())?;
-        self.dump(index, &executed.dump, program)?;
+        if let Some(folder) = &self.settings.dump {
+            dump::write(folder, self.file.path, index, &executed.dump, program)?;
+        }
         self.temporaries.filter(&mut executed.readback.findings);
         self.outcome.coverage.merge(executed.readback.coverage);
         for finding in &mut executed.readback.findings {
             (finding.scenario, finding.pipeline) =
                 (Some(self.file.name.clone()), Some(program.name.clone()));
             finding.command.labels.extend(step.name.clone());
-            let expected = step.expect.iter().any(|each| matches!(&each.what, Expect::Finding(pattern) if pattern.count != Some(0) && pattern.matches(finding)));
             self.outcome.entries.push(Entry {
                 line: finding.clone().into(),
-                expected,
+                expected: step.expect.iter().any(|each| each.covers(finding)),
             });
         }
         executed
@@ -277,7 +279,7 @@ impl Run<'_> {
             else {
                 continue;
             };
-            skipped_notices(manifest, &shader.name)
+            skipped::notices(manifest, &shader.name)
                 .into_iter()
                 .for_each(|notice| self.note(notice));
             self.outcome.coverage.add(manifest, &[]);
@@ -300,31 +302,6 @@ impl Run<'_> {
         }
     }
 
-    fn dump(&self, step: u32, words: &[u32], program: &Program) -> Result<()> {
-        let Some(folder) = self.settings.dump.as_ref().filter(|_| !words.is_empty()) else {
-            return Ok(());
-        };
-        let write = |name: String, bytes: &[u8]| {
-            let path = folder.join(name);
-            fs::create_dir_all(folder)
-                .and_then(|()| fs::write(&path, bytes))
-                .map_err(|error| Stop::Failed(format!("cannot write {}: {error}", path.display())))
-        };
-        let stem = self.file.path.file_stem().unwrap_or_default().display();
-        write(format!("{stem}.{step}.bin"), bytemuck::cast_slice(words))?;
-        let mut manifests = program
-            .shaders
-            .iter()
-            .filter_map(|shader| shader.module.as_ref())
-            .map(|module| module.manifest());
-        manifests.try_for_each(|manifest| {
-            write(
-                format!("{}.json", manifest.hash),
-                manifest.to_json().as_bytes(),
-            )
-        })
-    }
-
     fn broken(&mut self, message: String) -> Ending {
         let (step, place) = self.step.unzip();
         self.outcome.entries.push(
@@ -334,37 +311,4 @@ impl Run<'_> {
         );
         Ending::Broken
     }
-}
-
-/// One notice for each check and reason, with the first place that it applies to.
-fn skipped_notices(manifest: &Manifest, shader: &str) -> Vec<Notice> {
-    let mut seen = HashSet::new();
-    let firsts = manifest
-        .skipped
-        .iter()
-        .filter(|skipped| seen.insert((skipped.check, &skipped.reason)));
-    firsts
-        .map(|first| {
-            let count = manifest
-                .skipped
-                .iter()
-                .filter(|other| (other.check, &other.reason) == (first.check, &first.reason))
-                .count();
-            let place = first.source.as_ref().map_or_else(
-                || format!("instruction {}", first.instruction.number),
-                ToString::to_string,
-            );
-            let others = if count > 1 {
-                format!(" and {} more", count - 1)
-            } else {
-                String::new()
-            };
-            let mut notice = Notice::new(format!(
-                "{shader} is not checked at {place}{others}: {}",
-                first.reason
-            ));
-            notice.check = Some(first.check);
-            notice
-        })
-        .collect()
 }
