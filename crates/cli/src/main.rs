@@ -21,7 +21,6 @@ use std::process::ExitCode;
 
 use clap::builder::styling::AnsiColor;
 use clap::{Parser, Subcommand};
-use spv_instrument_report::printable;
 
 /// A sanitizer and debugger for Vulkan shaders
 ///
@@ -82,12 +81,7 @@ fn main() -> ExitCode {
 /// Prints an error with its causes. They may quote a file, so control characters are escaped.
 fn print_error(error: &anyhow::Error) {
     let red = AnsiColor::BrightRed.on_default().bold();
-    let message = format!("{error:#}");
-    let message = message
-        .lines()
-        .map(printable)
-        .collect::<Vec<_>>()
-        .join("\n");
+    let message = wording::printable_lines(&format!("{error:#}"));
     // There is nowhere left to report a closed standard error.
     let _ = writeln!(anstream::stderr(), "{red}error{red:#}: {message}");
 }

@@ -103,6 +103,9 @@ pub(super) enum Standing {
     Suppressed(String),
 }
 
+/// What every format says of a finding whose standing is [`Standing::Expected`].
+pub(super) const EXPECTED: &str = "the scenario expects this finding";
+
 pub(super) struct Item {
     pub line: Line,
     pub standing: Standing,

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use spv_instrument_report::printable;
 
 use super::case::{Case, Item, Status};
 use super::text::annotated;
+use crate::wording::printable_lines;
 
 const SUITE: &str = "spv-instrument";
 
@@ -60,9 +60,5 @@ fn diagnostics(items: &[&Item]) -> String {
 
 /// XML has no way to write control characters, or the last two of the basic plane.
 fn xml_text(text: &str) -> String {
-    text.lines()
-        .map(printable)
-        .collect::<Vec<_>>()
-        .join("\n")
-        .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    printable_lines(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

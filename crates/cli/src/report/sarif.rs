@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 use spv_instrument_report::{Check, Line, Severity, Source};
 
-use super::case::{Case, Item, Standing, Status};
+use super::case::{Case, EXPECTED, Item, Standing, Status};
 
 pub(super) fn document(cases: &[Case]) -> String {
     let items = || {
@@ -86,7 +86,7 @@ fn result(case: &Case, item: &Item) -> Json {
     }
     let justification = match &item.standing {
         Standing::Plain => return result,
-        Standing::Expected => "the scenario expects this finding",
+        Standing::Expected => EXPECTED,
         Standing::Suppressed(reason) => reason,
     };
     // Not every viewer heeds suppressions, and these findings must not fail a check run there.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use clap::builder::styling::{AnsiColor, Style};
 use spv_instrument_report::{Line, printable};
 
-use super::case::{Case, Item, Standing, Status};
+use super::case::{Case, EXPECTED, Item, Standing, Status};
 
 pub(super) fn status_line(case: &Case, colour: bool) -> String {
     let (word, hue, reason) = match &case.status {
@@ -34,9 +34,7 @@ pub(super) fn annotated(item: &Item) -> Cow<'_, Line> {
     if item.standing == Standing::Expected
         && let Line::Finding(finding) = line.to_mut()
     {
-        finding
-            .notes
-            .insert(0, "the scenario expects this finding".to_owned());
+        finding.notes.insert(0, EXPECTED.to_owned());
     }
     line
 }

@@ -74,17 +74,21 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Args {
     fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        settings.options = self.checks.options();
-        settings.options.eager |= self.report.needs_eager();
-        settings.skip = Some(self.checks.skipped());
-        settings.details = self.report.shows_coverage();
-        settings.coverage = settings.details || self.coverage.is_on();
-        settings.timeout = self.timeout;
+        let mut options = self.checks.options();
+        options.eager |= self.report.needs_eager();
+        let mut settings = Settings {
+            options,
+            skip: Some(self.checks.skipped()),
+            timeout: self.timeout,
+            sizes: Default::default(),
+            dump: self.dump_results.clone(),
+            bless: self.bless,
+            compare: self.compare,
+            coverage: self.report.shows_coverage() || self.coverage.is_on(),
+            details: self.report.shows_coverage(),
+        };
         settings.sizes.record_bytes = Some(self.record_bytes);
         settings.sizes.printf_bytes = self.printf_bytes.unwrap_or(settings.sizes.printf_bytes);
-        settings.dump = self.dump_results.clone();
-        (settings.bless, settings.compare) = (self.bless, self.compare);
         settings
     }
 }

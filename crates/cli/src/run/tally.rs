@@ -20,7 +20,7 @@ pub struct Tally {
     start: Instant,
     results: Vec<(String, Status)>,
     pub coverage: Coverage,
-    pub pending: Pending,
+    pending: Pending,
     /// A scenario failed without telling of its shaders, as after a crash. Any breakpoint may be in them.
     has_unseen_shaders: bool,
 }
@@ -63,7 +63,7 @@ impl Tally {
         case.status = match outcome.ending {
             Ending::Skipped(lacked) => Status::Skipped(format!("the device lacks {lacked}")),
             Ending::Refused(failure) => Status::Refused(failure),
-            _ => Status::Passed,
+            Ending::Finished | Ending::Broken => Status::Passed,
         };
         for golden in &outcome.blessed {
             let mut notice = Notice::new(format!("wrote the golden picture {golden}"));

@@ -137,9 +137,11 @@ impl Worker {
         };
         let mut failure = Failure::new(message);
         (failure.scenario, failure.step) = (Some(path.display().to_string()), step);
-        let mut outcome = Outcome::default();
-        (outcome.ending, outcome.entries) = (Ending::Broken, vec![failure.into()]);
-        outcome
+        Outcome {
+            ending: Ending::Broken,
+            entries: vec![failure.into()],
+            ..Outcome::default()
+        }
     }
 
     /// Kills the worker, and says how it ended.

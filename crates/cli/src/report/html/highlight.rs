@@ -1,6 +1,6 @@
 //! Escapes text, and colours the C-like languages that shaders are written in.
 
-use spv_instrument_report::printable;
+use crate::wording::printable_lines;
 
 const KEYWORDS: &str = "break buffer case cbuffer const continue default discard do else false flat fn for \
     groupshared if in inout layout let loop out override precision readonly restrict return shared static \
@@ -10,12 +10,8 @@ const TYPES: &str = "array atomic bool bvec dmat double dvec f half i image int 
 
 /// `text` as HTML text or as an attribute's value. Line breaks stay.
 pub(super) fn escape(text: &str) -> String {
-    let text = text
-        .split('\n')
-        .map(printable)
-        .collect::<Vec<_>>()
-        .join("\n");
-    text.replace('&', "&amp;")
+    printable_lines(text)
+        .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")
         .replace('"', "&quot;")

@@ -9,7 +9,7 @@ use sources::Sources;
 use spv_instrument_harness::Pictures;
 use spv_instrument_report::{Check, Coverage, Summary};
 
-use super::case::{Case, Item, Standing, Status};
+use super::case::{Case, EXPECTED, Item, Standing, Status};
 
 const STYLE: &str = include_str!("style.css");
 /// The most diagnostics, and the most printf lines, shown for one scenario.
@@ -87,10 +87,7 @@ fn shown(items: &[&Item], html: impl Fn(&Item) -> String) -> String {
 fn diagnostic(item: &Item, case: &Case, sources: &Sources) -> String {
     let (class, remark) = match &item.standing {
         Standing::Plain => (item.severity().to_string(), None),
-        Standing::Expected => (
-            "accepted".to_owned(),
-            Some("the scenario expects this finding".to_owned()),
-        ),
+        Standing::Expected => ("accepted".to_owned(), Some(EXPECTED.to_owned())),
         Standing::Suppressed(reason) => {
             ("accepted".to_owned(), Some(format!("suppressed: {reason}")))
         }

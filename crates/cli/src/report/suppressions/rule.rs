@@ -1,0 +1,68 @@
+//! One entry of a suppressions file, and the findings that it matches.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use spv_instrument_harness::{ends_with_path, is_in_file};
+use spv_instrument_report::{Check, Finding};
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "T: Deserialize<'de>"))]
+pub(super) struct File<T> {
+    #[serde(default = "Vec::new")]
+    pub suppress: Vec<T>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rule {
+    #[serde(default, deserialize_with = "any_case")]
+    pub check: Option<Check>,
+    pub file: Option<String>,
+    pub function: Option<String>,
+    #[serde(default, deserialize_with = "quoted_or_not")]
+    pub line: Option<u32>,
+    pub reason: String,
+}
+
+fn any_case<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Check>, D::Error> {
+    String::deserialize(deserializer)?
+        .parse()
+        .map(Some)
+        .map_err(serde::de::Error::custom)
+}
+
+fn quoted_or_not<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<u32>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned);
+    text.parse()
+        .map(Some)
+        .map_err(|_| serde::de::Error::custom("expected a line number"))
+}
+
+impl Rule {
+    /// `path` is the absolute path of the finding's source, if it has one.
+    pub fn matches(&self, finding: &Finding, path: Option<&Path>) -> bool {
+        let is_in = |file: &String| {
+            is_in_file(finding, file)
+                || path.is_some_and(|path| ends_with_path(&path.to_string_lossy(), file))
+                || *file == finding.shader.hash.to_string()
+        };
+        self.check.is_none_or(|check| check == finding.check)
+            && self.line.is_none_or(|line| {
+                finding
+                    .source
+                    .as_ref()
+                    .is_some_and(|source| source.line == line)
+            })
+            && self
+                .function
+                .as_ref()
+                .is_none_or(|function| *function == *finding.function)
+            && self.file.as_ref().is_none_or(is_in)
+    }
+}
