@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Element, HEADER, Registry, child_text, tagged};
+use super::HEADER;
+use super::registry::{Element, Registry, child_text, tagged};
 
 /// The harness asks for Vulkan 1.3, so what these versions hold needs no extension.
 const CORE: [&str; 4] = [
