@@ -104,10 +104,10 @@ fn folders_are_searched_filtered_and_sharded() {
 #[test]
 fn a_mistake_in_one_scenario_lets_the_others_run() {
     let project = suite();
-    project.write("tests/a.toml", "steps = 1");
+    project.write("tests/a.toml", "step = 1");
     project
         .cli(&["run", "tests/a.toml", "tests/good.toml"])
-        .expect_refusal(&["tests/a.toml:1:9"])
+        .expect_refusal(&["tests/a.toml:1:8"])
         .expect_stdout(&["1 passed; 1 failed"]);
 }
 

@@ -11,8 +11,8 @@ const MAX_COUNT: u32 = 1 << 20;
 
 const BUFFER_KEYS: &str = "offset range dynamic_offset format";
 const IMAGE_KEYS: &str = "level levels layer layers";
-const DESCRIPTOR_KEYS: &str = "buffer|buffers image|images|texture|textures sampler|samplers acceleration_structure \
-     offset range|size dynamic_offset format level levels layer layers";
+const DESCRIPTOR_KEYS: &str = "buffer|buffers image|images sampler|samplers acceleration_structure \
+     offset range dynamic_offset format level levels layer layers";
 
 #[derive(Debug)]
 pub(crate) struct Binding {

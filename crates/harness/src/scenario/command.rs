@@ -77,7 +77,7 @@ impl Action {
                 Grid::Direct(node.up_to(1, Node::integer)?),
             ));
         }
-        let table = node.table(&["indirect|buffer offset"])?;
+        let table = node.table(&["indirect offset"])?;
         let range = words(
             table.required("indirect")?,
             table.get("offset"),
@@ -131,12 +131,13 @@ impl Action {
 
 impl Draw {
     fn read(node: Node<'_>, step: &Table<'_>, context: &Context<'_>) -> Result<Self> {
-        let table = node.table_or("count", &[
-            "count|vertex_count|index_count first_vertex instances|instance_count first_instance",
+        let keys = [
+            "count first_vertex instances first_instance",
             "indices index_type index_offset first_index vertex_offset",
             "indirect offset draw_count stride count_buffer count_offset",
             ASSEMBLY_KEYS,
-        ])?;
+        ];
+        let table = node.table_or("count", &keys)?;
         let indices = table.optional("indices", |name| Indices::read(name, &table, context))?;
         match indices {
             Some(_) => table.forbid("first_vertex", "with `indices`; use `vertex_offset`")?,
@@ -230,7 +231,7 @@ impl Indirect {
         context: &Context<'_>,
     ) -> Result<Self> {
         table.forbid(
-            "first_vertex instances first_instance first_index vertex_offset",
+            "count first_vertex instances first_instance first_index vertex_offset",
             "with `indirect`, whose buffer gives it",
         )?;
         let command: u32 = if indexed { 20 } else { 16 };
@@ -240,9 +241,7 @@ impl Indirect {
             table.place,
             "`stride` must be a multiple of 4, and {command} or more"
         );
-        let draw_count = table
-            .at_most_one("draw_count count")?
-            .map_or(Ok(1), |(_, node)| node.positive())?;
+        let draw_count = table.or("draw_count", 1, Node::positive)?;
         let size = u64::from(draw_count - 1) * u64::from(stride) + u64::from(command);
         Ok(Self {
             range: words(name, table.get("offset"), size, context)?,

@@ -54,7 +54,7 @@ impl Image {
 
     pub(super) fn read(name: &str, node: Node<'_>, context: &Context<'_>) -> Result<Self> {
         let table = node.table(&[
-            "format size|extent layers levels|mip_levels samples cube clear",
+            "format size layers levels samples cube clear",
             CONTENT_KEYS,
             "repeat",
         ])?;

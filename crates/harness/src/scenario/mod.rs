@@ -96,7 +96,8 @@ impl Scenario {
                 "this release reads format 1, not {format}; upgrade spv-instrument"
             );
         }
-        let keys = "format requires timeout compare buffers images|textures samplers acceleration_structures step|steps";
+        let keys =
+            "format requires timeout compare buffers images samplers acceleration_structures step";
         let table = Table::new(entries, Place(0), &[keys, Inherited::KEYS])?;
         let mut context = Context::new(&table, folder)?;
         context.scenario.requires =

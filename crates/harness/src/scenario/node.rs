@@ -174,7 +174,7 @@ impl<'a> Node<'a> {
             .ok_or_else(|| self.expected("a table"))
     }
 
-    /// A table that may have `keys`: words, each with its other spellings after `|`.
+    /// A table that may have `keys`: words, each with its plural after `|` if it has one.
     pub fn table(self, keys: &[&'static str]) -> Result<Table<'a>> {
         Table::new(self.entries()?, self.place, keys)
     }

@@ -36,7 +36,7 @@ impl Sampler {
             ("clamp-to-border", vk::SamplerAddressMode::CLAMP_TO_BORDER),
         ];
         let (table, default) = (
-            node.table(&["filter address_mode|address compare"])?,
+            node.table(&["filter address_mode compare"])?,
             Self::default(),
         );
         Ok(Self {

@@ -124,7 +124,7 @@ impl ShaderFile {
     ) -> Result<Self> {
         let table = node.table_or(
             "file",
-            &["file|path entry stage defines include target_env debug_info"],
+            &["file entry stage defines include target_env debug_info"],
         )?;
         let file = table.required("file")?;
         Ok(Self {

@@ -5,7 +5,7 @@ use std::path::Path;
 use spv_instrument_report::{Breakpoint, Checks};
 
 use super::command::ASSEMBLY_KEYS;
-use super::node::{Node, Table};
+use super::node::{Entry, Node, Table};
 use super::{
     Action, Binding, BufferId, Compilation, Context, Data, Expectation, Raster, ShaderFile,
     VertexBuffer,
@@ -78,9 +78,9 @@ impl Step {
         context: &mut Context<'_>,
     ) -> Result<Self> {
         let table = node.table(&[
-            "name shaders|shader entry bindings push_constants specialization|specialization_constants|spec_constants",
-            "vertex_buffers draw dispatch draw_mesh|draw_mesh_tasks trace_rays expect free",
-            "color|colors|target|targets depth size blend clear cull front_face",
+            "name shaders entry bindings push_constants specialization",
+            "vertex_buffers draw dispatch draw_mesh trace_rays expect free",
+            Raster::KEYS,
             ASSEMBLY_KEYS,
             Inherited::KEYS,
         ])?;
@@ -136,29 +136,14 @@ fn bindings(step: &Table<'_>, context: &Context<'_>) -> Result<Vec<Binding>> {
     Ok(bindings)
 }
 
-/// `{ 0 = 4, NAME = 1.5 }` or `[{ id = 0, u32 = 4 }]`. The shader gives the type in both.
+/// `{ 0 = 4, NAME = 1.5 }`. The shader gives the types.
 fn constants(node: Node<'_>) -> Result<Vec<Constant>> {
-    const VALUE_KEYS: &str = "value bool u8 u16 u32 u64 i8 i16 i32 i64 f16 f32 f64";
-    if node.value.is_table() && !node.has_key("id") {
-        let constant = |entry: super::Entry<'_>| {
-            Ok(Constant {
-                key: entry.key.to_owned(),
-                value: entry.node.number()?,
-                place: entry.place,
-            })
-        };
-        return node.entries()?.into_iter().map(constant).collect();
-    }
-    node.list(|item| {
-        let table = item.table(&["id", VALUE_KEYS])?;
-        let [value] = table
-            .exactly_one(VALUE_KEYS)?
-            .1
-            .up_to(Number::Integer(0), Node::number)?;
+    let constant = |entry: Entry<'_>| {
         Ok(Constant {
-            key: table.required("id")?.integer::<u32>()?.to_string(),
-            value,
-            place: item.place,
+            key: entry.key.to_owned(),
+            value: entry.node.number()?,
+            place: entry.place,
         })
-    })
+    };
+    node.entries()?.into_iter().map(constant).collect()
 }

@@ -84,9 +84,7 @@ impl VertexBuffer {
     }
 
     fn read(node: Node<'_>, next_binding: u32, context: &Context<'_>) -> Result<Self> {
-        let table = node.table(&[
-            "buffer binding offset size|range stride rate|input_rate divisor attributes",
-        ])?;
+        let table = node.table(&["buffer binding offset size stride rate divisor attributes"])?;
         let (offset, size) = (
             table.or("offset", 0, Node::integer)?,
             table.optional("size", Node::integer)?,
