@@ -133,12 +133,13 @@ impl Prefix<'_> {
     }
 
     fn add_documents(&self) -> Result<()> {
-        for entry in fs::read_dir(workspace::root())? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with("LICENSE") || name == "README.md" {
-                self.copy(&entry.path(), DOCUMENTS)?;
-            }
+        for file in [
+            "README.md",
+            "ARCHITECTURE.md",
+            "LICENSE-APACHE",
+            "LICENSE-MIT",
+        ] {
+            self.copy(&workspace::root().join(file), DOCUMENTS)?;
         }
         self.copy_folder("docs", &format!("{DOCUMENTS}/docs"))?;
         self.copy_folder("crates/capi/examples", &format!("{DOCUMENTS}/examples"))

@@ -94,10 +94,10 @@ fn install_packages(dir: &Path) -> Result<PathBuf> {
             continue;
         };
         let unpacked = unpack(&archive, &dir.join(name))?;
-        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
-            let expected = fs::read(workspace::root().join(licence))?;
-            let found = fs::read(unpacked.join(licence)).unwrap_or_default();
-            ensure!(found == expected, "{file} lacks {licence}");
+        for shared in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
+            let expected = fs::read(workspace::root().join(shared))?;
+            let found = fs::read(unpacked.join(shared)).unwrap_or_default();
+            ensure!(found == expected, "{file} lacks {shared}");
         }
         patches += &format!("{name} = {{ path = '{name}' }}\n");
         members.push(name.to_owned());
@@ -137,7 +137,10 @@ fn try_out(prefix: &Path, layer: Layer, stack: &Stack) -> Result<()> {
     let output = exec.output().context("cannot start the installed CLI")?;
     let said = String::from_utf8_lossy(&output.stderr);
     match layer {
-        Layer::Installed => ensure!(output.status.success(), "`exec` failed: {said}"),
+        Layer::Installed => ensure!(
+            output.status.success() && !said.contains("no process loaded"),
+            "`exec` did not load the layer: {said}"
+        ),
         Layer::Absent => ensure!(
             output.status.code() == Some(2) && said.contains("In a checkout"),
             "`exec` does not say how to get the layer: {said}"

@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<()> {
     let driver = args.driver.get();
     let mut stack = Stack::install(driver)?;
     stack.add_slang();
-    stack.add_chromium()?;
+    stack.add_chromium();
     stack.add_lcov()?;
 
     let skip_list = NamedTempFile::new()?;

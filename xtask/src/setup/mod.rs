@@ -115,17 +115,22 @@ impl Stack {
         self.prefixes.push(prefix.to_owned());
     }
 
-    /// Adds Debian's `chromium`, unless the machine has one or takes no Debian packages.
-    pub fn add_chromium(&mut self) -> Result<()> {
-        if !process::exists("chromium") && debian::available() {
-            // The browser reads the second package's files from its own folder.
-            let packages = ["chromium", "chromium-common"];
-            let usr = debian::install("chromium", &packages, Dependencies::With)?;
-            // The script in `bin` looks for the browser under `/usr`.
-            self.programs.push(usr.join("lib/chromium"));
-            self.add(&usr);
+    /// Adds Debian's `chromium`, unless the machine has one or takes no Debian packages. Ubuntu has
+    /// apt but no such package, which costs only the test that needs a browser.
+    pub fn add_chromium(&mut self) {
+        if process::exists("chromium") || !debian::available() {
+            return;
         }
-        Ok(())
+        // The browser reads the second package's files from its own folder.
+        let packages = ["chromium", "chromium-common"];
+        match debian::install("chromium", &packages, Dependencies::With) {
+            Ok(usr) => {
+                // The script in `bin` looks for the browser under `/usr`.
+                self.programs.push(usr.join("lib/chromium"));
+                self.add(&usr);
+            }
+            Err(error) => eprintln!("warning: going on without Chromium: {error:#}"),
+        }
     }
 
     /// The environment variables that select this stack.
