@@ -28,12 +28,13 @@ pub struct Args {
 }
 
 pub fn run(Args { shaders, output }: Args) -> Result<ExitCode> {
+    let is_file = !files::is_stream(&output);
     ensure!(
-        files::is_stream(&output) || !output.exists(),
+        !(is_file && output.exists()),
         "{} already exists",
         output.display()
     );
-    let folder = output.parent().unwrap_or(Path::new(""));
+    let folder = output.parent().filter(|_| is_file).unwrap_or(Path::new(""));
     let text = spv_instrument_harness::starter(&shaders, folder).map_err(anyhow::Error::msg)?;
     files::write_all(&[(&output, text.as_bytes())])?;
     Ok(ExitCode::SUCCESS)

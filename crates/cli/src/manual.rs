@@ -9,6 +9,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::Cli;
+use crate::sink::unless_reader_left;
 
 /// Print the script that completes this command in a shell
 #[derive(clap::Args)]
@@ -33,7 +34,7 @@ pub fn completions(args: CompletionsArgs) -> Result<ExitCode> {
         "spv-instrument",
         &mut script,
     );
-    std::io::stdout().write_all(&script)?;
+    unless_reader_left(std::io::stdout().write_all(&script))?;
     Ok(ExitCode::SUCCESS)
 }
 

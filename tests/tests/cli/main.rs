@@ -1,6 +1,7 @@
 //! The command line: instrumenting files, pipes and folders, and decoding results.
 
 mod bad_input;
+mod completions;
 mod decode;
 mod file;
 mod folder;

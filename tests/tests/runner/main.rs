@@ -1,6 +1,7 @@
 //! `run` as a test runner: folders, isolation, golden pictures, reports and suppressions.
 
 mod example;
+mod files;
 mod folders;
 mod formats;
 mod goldens;

@@ -98,6 +98,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return worker::serve(args.device.as_deref(), &args.settings());
     }
     let selected = args.selection.select(args.report.suppression_files())?;
+    if args.dump_results.is_some() {
+        selected.check_names_differ()?;
+    }
     let report = args.report.open(Stream::Stdout, "the whole run")?;
     args.coverage.write(&Coverage::default())?;
     let cores = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));

@@ -1,10 +1,10 @@
 //! Which scenario files a run takes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
 /// Which scenarios to run.
@@ -48,6 +48,22 @@ impl FromStr for Shard {
 pub struct Selected {
     pub files: Vec<PathBuf>,
     pub filtered_out: usize,
+}
+
+impl Selected {
+    /// Dumps are named after their scenario's file alone, so one could replace another.
+    pub fn check_names_differ(&self) -> Result<()> {
+        let mut seen = HashMap::new();
+        for file in &self.files {
+            if let Some(other) = seen.insert(file.file_stem(), file) {
+                let (other, file) = (other.display(), file.display());
+                bail!(
+                    "--dump-results would give {other} and {file} the same files; run them apart"
+                );
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Selection {
@@ -96,30 +112,38 @@ fn search(folder: &Path, suppressions: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let is_visible = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let mut files = Vec::new();
-    for entry in WalkDir::new(folder)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_visible)
-    {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().to_lowercase();
+    let is_scenario = |path: &Path| {
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
         let is_other_toml = name == "cargo.toml" || name.ends_with("suppressions.toml");
-        let is_scenario = entry.file_type().is_file() && name.ends_with(".toml") && !is_other_toml;
-        if is_scenario
-            && !entry
-                .path()
-                .canonicalize()
+        let is_in_use = || {
+            path.canonicalize()
                 .is_ok_and(|path| suppressions.contains(&path))
-        {
-            files.push(
-                entry
-                    .path()
-                    .strip_prefix(".")
-                    .unwrap_or(entry.path())
-                    .to_owned(),
-            );
+        };
+        name.ends_with(".toml") && !is_other_toml && !is_in_use()
+    };
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_scenario(entry.path()) => {
+                let path = entry.path();
+                files.push(path.strip_prefix(".").unwrap_or(path).to_owned());
+            }
+            Ok(_) => {}
+            // A link back up the tree, or a broken one by another name, hides no scenario.
+            Err(error) => {
+                let path = error.path().unwrap_or(folder);
+                if let Some(cause) = error
+                    .io_error()
+                    .filter(|_| is_scenario(path) || path.is_dir())
+                {
+                    bail!("{}: cannot read: {cause}", path.display());
+                }
+            }
         }
     }
     ensure!(

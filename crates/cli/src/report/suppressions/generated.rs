@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use spv_instrument_report::Finding;
 
 use super::rule::{File, Rule};
@@ -24,12 +24,19 @@ pub(super) struct Generated {
 
 impl Generated {
     /// `text` is what the file holds, if it exists.
-    pub fn new(path: &Path, text: Option<String>) -> Self {
-        Self {
+    pub fn new(path: &Path, text: Option<String>) -> Result<Self> {
+        let text = text.unwrap_or_else(|| HEADER.to_owned());
+        let extended = format!("{}\n[[suppress]]", text.trim_start_matches('\u{feff}'));
+        ensure!(
+            extended.parse::<toml::Table>().is_ok(),
+            "{}: cannot add to `suppress = [...]`; write each entry as a [[suppress]] table",
+            path.display()
+        );
+        Ok(Self {
             path: path.to_owned(),
-            text: text.unwrap_or_else(|| HEADER.to_owned()),
+            text,
             rules: BTreeMap::new(),
-        }
+        })
     }
 
     /// A source file is named from this file's folder, so that the entry holds wherever the run starts.

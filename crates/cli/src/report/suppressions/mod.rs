@@ -35,12 +35,15 @@ impl Suppressions {
             entries: Vec::new(),
             generated: None,
         };
-        if let Some(path) = given.filter(|_| given != generate) {
+        let resolve = |path: Option<&Path>| path?.canonicalize().ok();
+        let is_one_file = given == generate
+            || resolve(given).is_some_and(|given| Some(given) == resolve(generate));
+        if let Some(path) = given.filter(|_| !is_one_file) {
             suppressions.read(path)?;
         }
         if let Some(path) = generate {
             let text = path.is_file().then(|| suppressions.read(path));
-            suppressions.generated = Some(Generated::new(path, text.transpose()?));
+            suppressions.generated = Some(Generated::new(path, text.transpose()?)?);
         }
         Ok(suppressions)
     }
@@ -59,13 +62,9 @@ impl Suppressions {
                     syntax_hint(body, &error)
                 )
             })?;
+            let breaks: Vec<_> = body.match_indices('\n').map(|(at, _)| at).collect();
             for rule in file.suppress {
-                let line = body
-                    .get(..rule.span().start)
-                    .unwrap_or_default()
-                    .matches('\n')
-                    .count()
-                    + 1;
+                let line = 1 + breaks.partition_point(|&at| at < rule.span().start);
                 let rule = rule.into_inner();
                 ensure!(
                     !rule.reason.trim().is_empty(),
