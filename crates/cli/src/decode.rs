@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use spv_instrument_harness::MAX_MANIFEST_BYTES;
 use spv_instrument_report::{
     Decoded, Line, Manifest, ModuleId, Severity, Summary, Temporaries, decode,
 };
@@ -15,7 +16,6 @@ use crate::sink::Stream;
 use crate::wording::count;
 
 const MAX_RESULTS_BYTES: usize = 512 << 20;
-const MAX_MANIFEST_BYTES: usize = 256 << 20;
 
 /// Print the findings in a results buffer that any host dumped
 #[derive(clap::Args)]

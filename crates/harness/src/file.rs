@@ -1,14 +1,14 @@
 //! A scenario's text, and places in it.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use spv_instrument_report::{Failure, Source};
 
 use crate::error::Place;
+use crate::input;
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_FILE_BYTES: usize = 16 << 20;
 
 pub(crate) struct ScenarioFile<'a> {
     pub path: &'a Path,
@@ -19,24 +19,16 @@ pub(crate) struct ScenarioFile<'a> {
 impl<'a> ScenarioFile<'a> {
     pub fn read(path: &'a Path) -> Result<Self, String> {
         let name = path.display().to_string();
-        let mut text = String::new();
-        match File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
-        {
-            Err(error) if error.kind() == ErrorKind::InvalidData => {
-                Err(format!("{name} is not UTF-8 text, as a scenario must be"))
+        let bytes = input::read(path, MAX_FILE_BYTES).map_err(|error| match error.kind() {
+            ErrorKind::FileTooLarge => {
+                format!("cannot read {name}: {error}; load large data with `file`")
             }
-            Err(error) => Err(format!("cannot read {name}: {error}")),
-            Ok(length) if length as u64 > MAX_FILE_BYTES => Err(format!(
-                "{name} is larger than the limit of {} MiB; load large data with `file`",
-                MAX_FILE_BYTES >> 20
-            )),
-            Ok(_) => Ok(Self {
-                path,
-                name,
-                text: text.trim_start_matches('\u{feff}').to_owned(),
-            }),
-        }
+            _ => format!("cannot read {name}: {error}"),
+        })?;
+        let text = str::from_utf8(&bytes)
+            .map_err(|_| format!("{name} is not UTF-8 text, as a scenario must be"))?;
+        let text = text.trim_start_matches('\u{feff}').to_owned();
+        Ok(Self { path, name, text })
     }
 
     pub fn folder(&self) -> &Path {

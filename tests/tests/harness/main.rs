@@ -3,6 +3,7 @@
 mod devices;
 mod expectations;
 mod instrumented;
+mod limits;
 mod mistakes;
 mod scenarios;
 mod sources;

@@ -51,7 +51,7 @@ macro_rules! scenarios {
 
 scenarios! {
     addresses constants data descriptor_arrays draw_extensions draws geometry images languages mesh
-    overruns rays targets
+    overruns rays resolve targets
 }
 
 /// The control: the same set-up does speak up about an invalid shader, and about a hazard.

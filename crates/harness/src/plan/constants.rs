@@ -62,6 +62,12 @@ impl Constants {
                 class: class_of(declared.scalar),
                 bits: declared.scalar.width(),
             };
+            ensure!(
+                matches!(scalar.bits, 8 | 16 | 32 | 64),
+                constant.place,
+                "the shader gives this constant {} bits, which Vulkan does not allow",
+                scalar.bits
+            );
             let bytes = scalar.encode(constant.value).ok_or_else(|| {
                 constant
                     .place

@@ -1,7 +1,6 @@
 //! A scenario's shader modules, each compiled and read once.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,7 +13,10 @@ use spv_instrument_report::{Checks, Manifest, ModuleHash, Stage};
 use crate::error::{Result, ensure};
 use crate::gpu::Needs;
 use crate::scenario::{Compilation, ShaderFile};
-use crate::{compile, stages};
+use crate::{compile, input, stages};
+
+/// The largest manifest that is read.
+pub const MAX_MANIFEST_BYTES: usize = 256 << 20;
 
 pub(crate) struct Loaded {
     words: Vec<u32>,
@@ -82,12 +84,12 @@ fn manifest_beside(file: &ShaderFile, words: &[u32]) -> Result<Arc<Manifest>> {
     let mut path = file.path.clone().into_os_string();
     path.push(".json");
     let (name, path_name) = (file.path.display(), path.display());
-    let text = fs::read_to_string(&path).map_err(|error| {
+    let bytes = input::read(path.as_ref(), MAX_MANIFEST_BYTES).map_err(|error| {
         file.place.mistake(format!(
             "{name} is instrumented, but its manifest {path_name} cannot be read: {error}"
         ))
     })?;
-    let mut manifest = Manifest::from_json(&text)
+    let mut manifest = Manifest::from_json(&String::from_utf8_lossy(&bytes))
         .map_err(|error| file.place.mistake(format!("{path_name}: {error}")))?;
     let hash = ModuleHash::of(words);
     ensure!(

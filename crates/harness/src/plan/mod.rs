@@ -12,6 +12,7 @@ use ash::vk;
 pub(crate) use bindings::{Bound, LayoutBinding};
 pub(crate) use declared::Declared;
 pub(crate) use graphics::default_format;
+pub use library::MAX_MANIFEST_BYTES;
 pub(crate) use library::{Library, Loaded};
 pub(crate) use program::Program;
 pub(crate) use shaders::{Shader, stages_of};

@@ -7,7 +7,7 @@ use super::{BufferRange, Context, ImageId, Sampler, StructureId};
 use crate::error::{Place, Result, ensure};
 
 /// The most descriptors in one binding.
-const MAX_COUNT: u32 = 1 << 20;
+const MAX_COUNT: usize = 1 << 20;
 
 const BUFFER_KEYS: &str = "offset range dynamic_offset format";
 const IMAGE_KEYS: &str = "level levels layer layers";
@@ -112,9 +112,9 @@ impl Binding {
             "`count` is less than the {given} descriptors given"
         );
         ensure!(
-            count.is_none_or(|count| count <= MAX_COUNT),
+            count.map_or(given, |count| count as usize) <= MAX_COUNT,
             node.place,
-            "`count` is past the limit of {MAX_COUNT}"
+            "this binding is past the limit of {MAX_COUNT} descriptors"
         );
         Ok(Self {
             set: table.or("set", 0, Node::integer)?,

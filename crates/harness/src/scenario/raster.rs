@@ -148,7 +148,8 @@ impl Raster {
             "this image has a depth format; name it as `depth`"
         );
         let resolve = table.optional("resolve", |name| {
-            let into = Target::whole(context.image(name)?, name.place, image.layers);
+            let mut into = Target::whole(context.image(name)?, name.place, target.range.layers);
+            into.range.layer = target.range.layer;
             let other = &context.scenario[into.range.image];
             let alike = (other.texel.format, other.ty, other.size, other.layers)
                 == (image.texel.format, image.ty, image.size, image.layers);
