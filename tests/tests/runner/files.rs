@@ -48,3 +48,10 @@ fn generating_keeps_the_file_sound_and_reads_it_once() {
     outcome.expect_stdout(&["added 1 suppression "]);
     assert!(!outcome.stdout.contains("unused"), "{outcome}");
 }
+
+#[test]
+fn the_page_is_not_mixed_into_the_report() {
+    suite()
+        .cli(&["run", "tests", "--html", "-"])
+        .expect_refusal(&["--html needs a file"]);
+}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Case, Report, Suppressions};
 use crate::files::{self, is_standard_stream};
@@ -84,6 +84,10 @@ impl ReportFlags {
         }
         .open(stream)?;
         if let Some(path) = &self.html {
+            ensure!(
+                !is_standard_stream(path),
+                "--html needs a file, as standard output is in use"
+            );
             files::write_all(&[(path, b"")])?;
         }
         // These formats are for programs, so people get text on a stream that is free.
