@@ -3,10 +3,14 @@
 
 @group(0) @binding(0) var<storage, read_write> results: array<atomic<u32>>;
 @group(0) @binding(1) var<uniform> block: array<vec4<u32>, 1024>;
+// The instrumenter moves this to the index set.
+@group(1) @binding(0) var<uniform> block_index: vec4<u32>;
 
 // Set at the entry point, since code that stages share cannot read a stage's built-ins.
 var<private> slot_and_stage: u32;
 var<private> invocation: vec3<u32>;
+// Where in `block` the command's own starts.
+var<private> first_quad: u32;
 
 const DIRTY = 3u;
 const RECORD_AREA = 4u;
@@ -26,9 +30,13 @@ fn enter(own_slot_and_stage: u32, x: u32, y: u32, z: u32) {
     invocation = vec3(x, y, z);
 }
 
+fn find_indexed_block() {
+    first_quad = block_index.x;
+}
+
 // The four words of the draw block that hold the word at `offset`.
 fn quad(offset: u32) -> vec4<u32> {
-    return block[(offset >> 2u) & 1023u];
+    return block[(first_quad + (offset >> 2u)) & 1023u];
 }
 
 fn word(offset: u32) -> u32 {

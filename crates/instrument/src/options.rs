@@ -11,6 +11,10 @@ pub struct Options {
     /// The reserved descriptor set. The default is the highest free one at or below 7, else the
     /// first free one above.
     pub set: Option<u32>,
+    /// The set whose one uniform buffer says where in the bound range the draw block starts. This
+    /// serves the layer on lavapipe, and is no part of the buffer format.
+    #[doc(hidden)]
+    pub index_set: Option<u32>,
     /// The module's row in the draw block. The default is its stage's.
     pub slot: Option<Slot>,
     /// Checks only the code that entry points of this name reach.
@@ -45,6 +49,7 @@ impl Default for Options {
         Self {
             checks: Checks::default(),
             set: None,
+            index_set: None,
             slot: None,
             entry: None,
             stage: None,

@@ -41,6 +41,7 @@ pub struct VertexAttribute {
 impl VertexAttribute {
     /// The offset just past this attribute, or `None` for an unknown format. Of the attributes
     /// that a shader reads from one binding, the one that ends last sets the limit.
+    #[inline]
     pub fn end(&self) -> Option<u64> {
         Some(u64::from(self.offset) + u64::from(self.format.size()?))
     }
@@ -58,6 +59,7 @@ pub struct FetchLimit {
 impl FetchLimit {
     /// The limit that the attributes which the shader reads put on their binding, or `None`
     /// where no 32-bit index can fail.
+    #[inline]
     pub fn new(
         binding: VertexBinding,
         attributes: impl IntoIterator<Item = VertexAttribute>,
@@ -96,6 +98,7 @@ impl FetchLimit {
         self.binding.rate
     }
 
+    #[inline]
     pub(crate) fn words(&self) -> [u32; fetch::WORDS] {
         let mut words = [0; fetch::WORDS];
         if let InputRate::Instance { divisor } = self.binding.rate {

@@ -20,10 +20,12 @@ impl Format {
     }
 
     /// The bytes of one texel or attribute, if the format is known and uncompressed.
+    #[inline]
     pub fn size(self) -> Option<u32> {
         self.row().map(|row| row.2)
     }
 
+    #[inline]
     fn row(self) -> Option<&'static (u32, &'static str, u32)> {
         // This runs at each draw, and the core formats are numbered from 1 without a gap.
         let core = FORMATS

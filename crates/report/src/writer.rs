@@ -1,5 +1,7 @@
 //! The host's side of the results buffer: its header, and one draw block per command.
 
+use std::ops::Range;
+
 use crate::{
     CommandKind, FetchLimit, InputRate, Manifest, ModuleId, Slot,
     layout::{VERSION, area, block, fetch, header, slot},
@@ -70,10 +72,12 @@ impl ModuleUse<'_> {
         }
     }
 
+    #[inline]
     fn bit_words(&self) -> usize {
         self.sites.div_ceil(32)
     }
 
+    #[inline]
     fn counter_words(&self) -> usize {
         self.bit_words() + if self.count_hits { self.sites } else { 0 }
     }
@@ -107,30 +111,40 @@ impl<'a> Draw<'a> {
         }
     }
 
-    fn slot_count(&self) -> usize {
-        self.modules
-            .iter()
-            .map(|module| usize::from(module.slot.0) + 1)
-            .max()
-            .unwrap_or(0)
-    }
-
-    fn block_words(&self) -> usize {
-        let inputs: usize = self.modules.iter().map(|module| module.inputs.len()).sum();
-        block::WORDS + self.slot_count() * slot::WORDS + self.fetches.len() * fetch::WORDS + inputs
-    }
-
-    fn counter_words(&self) -> usize {
-        self.modules.iter().map(ModuleUse::counter_words).sum()
-    }
-
     /// The [`Capacity::commands`] that is sure to hold this command alone, or `None` where its
     /// block would exceed [`BLOCK_BYTES`].
     pub fn words(&self) -> Option<u32> {
-        let words = self.block_words() + self.counter_words() + 2 * Writer::MAX_ALIGNMENT_WORDS;
+        let needs = Needs::of(self, self.modules.iter().copied());
+        let words = needs.block + needs.counters + 2 * Writer::MAX_ALIGNMENT_WORDS;
         u32::try_from(words)
             .ok()
-            .filter(|_| self.block_words() <= block::MAX_WORDS)
+            .filter(|_| needs.block <= block::MAX_WORDS)
+    }
+}
+
+/// The room that a command takes.
+#[derive(Clone, Copy)]
+struct Needs {
+    slots: usize,
+    /// Words, without padding.
+    block: usize,
+    counters: usize,
+}
+
+impl Needs {
+    #[inline]
+    fn of<'m>(draw: &Draw<'_>, modules: impl Iterator<Item = ModuleUse<'m>>) -> Self {
+        let (mut slots, mut inputs, mut counters) = (0, 0, 0);
+        for module in modules {
+            slots = slots.max(usize::from(module.slot.0) + 1);
+            inputs += module.inputs.len();
+            counters += module.counter_words();
+        }
+        Self {
+            slots,
+            block: block::WORDS + slots * slot::WORDS + draw.fetches.len() * fetch::WORDS + inputs,
+            counters,
+        }
     }
 }
 
@@ -141,6 +155,7 @@ impl<'a> Draw<'a> {
 #[derive(Clone, Debug)]
 pub struct Writer {
     capacity: Capacity,
+    /// A power of two.
     alignment: usize,
     blocks_end: usize,
     counters_start: usize,
@@ -155,7 +170,8 @@ impl Writer {
         let length = u32::try_from(capacity.words() * 4).ok()? as usize / 4;
         let alignment = (alignment as usize)
             .div_ceil(4)
-            .clamp(4, Self::MAX_ALIGNMENT_WORDS);
+            .clamp(4, Self::MAX_ALIGNMENT_WORDS)
+            .next_power_of_two();
         words.get_mut(..length)?.fill(0);
         let mut writer = Self {
             capacity,
@@ -169,7 +185,7 @@ impl Writer {
 
     /// Forgets every command, so that a clean or cleared buffer can serve another recording.
     pub fn restart(&mut self, words: &mut [u32]) -> Option<()> {
-        // Counters must start at zero, and may come to lie where these blocks were.
+        // Blocks and counters are written over zeros, and may come to lie where these were.
         words.get_mut(..self.blocks_end)?.fill(0);
         self.blocks_end = self.blocks_start();
         self.counters_start = self.counters_end();
@@ -196,19 +212,35 @@ impl Writer {
 
     /// Writes a command's block and gives its dynamic offset in bytes, or `None` if it does not fit.
     pub fn push(&mut self, words: &mut [u32], draw: &Draw<'_>) -> Option<u32> {
-        let (start, used) = (self.blocks_end, draw.block_words());
-        let length = used.next_multiple_of(self.alignment);
-        let counters = self.counters_start.checked_sub(draw.counter_words())?;
-        if used > block::MAX_WORDS || start + length > counters {
+        let bytes = self.push_with(words, draw, draw.modules.iter().copied())?;
+        Some(bytes.start)
+    }
+
+    /// The same with `modules` in the place of the command's own. Gives the block's bytes.
+    #[doc(hidden)]
+    #[inline]
+    pub fn push_with<'m>(
+        &mut self,
+        words: &mut [u32],
+        draw: &Draw<'_>,
+        modules: impl Iterator<Item = ModuleUse<'m>> + Clone,
+    ) -> Option<Range<u32>> {
+        let (start, needs) = (self.blocks_end, Needs::of(draw, modules.clone()));
+        let end = (start + needs.block + self.alignment - 1) & !(self.alignment - 1);
+        let counters = self.counters_start.checked_sub(needs.counters)?;
+        if needs.block > block::MAX_WORDS || end > counters {
             return None;
         }
-        let out = words.get_mut(start..start + length)?;
-        write_block(out, draw, start, counters);
-        self.blocks_end = start + length;
-        self.counters_start = counters;
-        words[header::BLOCKS_END] = self.blocks_end as u32;
-        words[header::COUNTERS_START] = counters as u32;
-        Some(4 * start as u32)
+        let out = words.get_mut(start..end)?;
+        let fetches = block::WORDS + needs.slots * slot::WORDS;
+        write_head(out, draw, start, needs.slots)?;
+        let inputs = write_fetches(out, draw.fetches, fetches)?;
+        write_rows(out, modules, inputs, counters)?;
+        (self.blocks_end, self.counters_start) = (end, counters);
+        let header = words.first_chunk_mut::<{ header::WORDS }>()?;
+        header[header::BLOCKS_END] = end as u32;
+        header[header::COUNTERS_START] = counters as u32;
+        Some(4 * start as u32..4 * end as u32)
     }
 
     fn blocks_start(&self) -> usize {
@@ -238,44 +270,66 @@ impl Writer {
     }
 }
 
-/// Fills `out`, which is at least `draw.block_words()` long.
-fn write_block(out: &mut [u32], draw: &Draw<'_>, own_offset: usize, mut counters: usize) {
-    let fetches = block::WORDS + draw.slot_count() * slot::WORDS;
-    out[..fetches].fill(0);
-    out[block::VERSION] = VERSION;
-    out[block::LENGTH] = out.len() as u32;
-    out[block::OWN_OFFSET] = own_offset as u32;
-    out[block::COMMAND_INDEX] = draw.index;
-    out[block::COMMAND_KIND] = draw.kind as u32;
-    out[block::FIRST_INSTANCE] = draw.first_instance;
-    out[block::SLOTS] = block::WORDS as u32;
-    out[block::SLOT_COUNT] = draw.slot_count() as u32;
-    out[block::FETCHES] = fetches as u32;
-    out[block::FETCH_COUNT] = draw.fetches.len() as u32;
+// These fill in a block that is still zeroed.
 
-    let mut next = fetches;
-    for limit in draw.fetches {
-        let tightest = match limit.rate() {
-            InputRate::Vertex => block::NOT_VERTEX_LIMIT,
-            InputRate::Instance { .. } => block::NOT_INSTANCE_LIMIT,
-        };
-        out[tightest] = out[tightest].max(!limit.elements());
-        out[next..][..fetch::WORDS].copy_from_slice(&limit.words());
+#[inline]
+fn write_head(out: &mut [u32], draw: &Draw<'_>, own_offset: usize, slots: usize) -> Option<()> {
+    let length = out.len() as u32;
+    let head = out.first_chunk_mut::<{ block::WORDS }>()?;
+    head[block::VERSION] = VERSION;
+    head[block::LENGTH] = length;
+    head[block::OWN_OFFSET] = own_offset as u32;
+    head[block::COMMAND_INDEX] = draw.index;
+    head[block::COMMAND_KIND] = draw.kind as u32;
+    head[block::FIRST_INSTANCE] = draw.first_instance;
+    head[block::SLOTS] = block::WORDS as u32;
+    head[block::SLOT_COUNT] = slots as u32;
+    head[block::FETCHES] = (block::WORDS + slots * slot::WORDS) as u32;
+    head[block::FETCH_COUNT] = draw.fetches.len() as u32;
+    Some(())
+}
+
+/// Gives the offset past the last entry.
+#[inline]
+fn write_fetches(out: &mut [u32], fetches: &[FetchLimit], mut next: usize) -> Option<usize> {
+    let (mut vertices, mut instances) = (u32::MAX, u32::MAX);
+    for limit in fetches {
+        match limit.rate() {
+            InputRate::Vertex => vertices = vertices.min(limit.elements()),
+            InputRate::Instance { .. } => instances = instances.min(limit.elements()),
+        }
+        *out.get_mut(next..)?.first_chunk_mut()? = limit.words();
         next += fetch::WORDS;
     }
+    let head = out.first_chunk_mut::<{ block::WORDS }>()?;
+    head[block::NOT_VERTEX_LIMIT] = !vertices;
+    head[block::NOT_INSTANCE_LIMIT] = !instances;
+    Some(next)
+}
 
-    for module in draw.modules {
-        let row = block::WORDS + usize::from(module.slot.0) * slot::WORDS;
-        out[row + slot::BITS] = counters as u32;
-        out[row + slot::MODULE] = module.id.0;
+#[inline]
+fn write_rows<'m>(
+    out: &mut [u32],
+    modules: impl Iterator<Item = ModuleUse<'m>>,
+    mut inputs: usize,
+    mut counters: usize,
+) -> Option<()> {
+    for module in modules {
+        let mut row = [0; slot::WORDS];
+        row[slot::BITS] = counters as u32;
+        row[slot::MODULE] = module.id.0;
         if module.count_hits {
-            out[row + slot::HITS] = (counters + module.bit_words()) as u32;
+            row[slot::HITS] = (counters + module.bit_words()) as u32;
         }
         if !module.inputs.is_empty() {
-            out[row + slot::INPUTS] = next as u32;
-            out[next..][..module.inputs.len()].copy_from_slice(module.inputs);
+            row[slot::INPUTS] = inputs as u32;
+            let end = inputs + module.inputs.len();
+            out.get_mut(inputs..end)?.copy_from_slice(module.inputs);
+            inputs = end;
         }
-        next += module.inputs.len();
+        let place = block::WORDS + usize::from(module.slot.0) * slot::WORDS;
+        *out.get_mut(place..)?.first_chunk_mut()? = row;
         counters += module.counter_words();
     }
+    Some(())
 }

@@ -1,46 +1,32 @@
-//! One results buffer with its descriptor set.
+//! One results buffer with its descriptor sets.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use ash::vk;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use spv_instrument_report::{Capacity, Draw, Input, ModuleId, ModuleUse, Slot, Writer, is_clean};
 
 use crate::{Module, memory::MappedBuffer};
 
-/// What to bind as the reserved set for one command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Binding {
-    /// The descriptor set.
-    pub set: vk::DescriptorSet,
-    /// Its one dynamic offset.
-    pub offset: u32,
-}
-
 /// A command about to be written.
 pub(crate) struct Request<'a> {
     /// All but its modules.
-    pub draw: Draw<'a>,
+    pub draw: &'a Draw<'a>,
     pub modules: &'a [Arc<Module>],
     pub count_hits: bool,
     pub descriptor_count: &'a dyn Fn(u32, u32) -> Option<u32>,
 }
 
 impl Request<'_> {
-    /// Calls `then` with the whole command. `inputs` holds each module's inputs in turn.
-    pub fn with_inputs<T>(&self, mut inputs: &[u32], then: impl FnOnce(&Draw<'_>) -> T) -> T {
-        let uses = self.modules.iter().map(|module| {
-            let mut used = ModuleUse::new(module.manifest(), module.entry().slot);
-            let count = module.manifest().inputs.len();
-            (used.inputs, inputs) = inputs.split_at_checked(count).unwrap_or_default();
+    /// Its modules. `inputs` holds each one's inputs in turn.
+    #[inline]
+    pub fn uses<'i>(&self, mut inputs: &'i [u32]) -> impl Iterator<Item = ModuleUse<'i>> + Clone {
+        self.modules.iter().map(move |module| {
+            let mut used = module.usage;
+            (used.inputs, inputs) = inputs.split_at_checked(module.inputs).unwrap_or_default();
             used.count_hits = self.count_hits;
             used
-        });
-        let uses: SmallVec<[_; 6]> = uses.collect();
-        let mut draw = self.draw;
-        draw.modules = &uses;
-        then(&draw)
+        })
     }
 }
 
@@ -58,50 +44,52 @@ pub(crate) struct Chunk {
     pub capacity: Capacity,
     pub writer: Writer,
     pub residents: Residents,
-
-    set: vk::DescriptorSet,
+    /// The last one serves the latest block.
+    pub sets: Vec<vk::DescriptorSet>,
+    /// The byte at which the last set's range of blocks starts.
+    pub window: u32,
     inputs: Vec<u32>,
 }
 
 impl Chunk {
-    pub fn new(
-        mut buffer: MappedBuffer,
-        set: vk::DescriptorSet,
-        capacity: Capacity,
-        alignment: u32,
-    ) -> Option<Self> {
+    pub fn new(mut buffer: MappedBuffer, capacity: Capacity, alignment: u32) -> Option<Self> {
         Some(Self {
             writer: Writer::new(buffer.words(), capacity, alignment)?,
             buffer,
             capacity,
             residents: FxHashMap::default(),
-
-            set,
+            sets: Vec::new(),
+            window: 0,
             inputs: Vec::new(),
         })
     }
 
-    /// Gives `None` where the command needs another chunk.
-    pub fn push(&mut self, request: &Request<'_>) -> Option<Binding> {
+    /// Gives the bytes of the command's block, or `None` where it needs another chunk.
+    #[inline]
+    pub fn push(&mut self, request: &Request<'_>) -> Option<Range<u32>> {
         self.inputs.clear();
         for module in request.modules {
-            self.admit(module, request)?;
+            let resident = self.residents.get(&module.row);
+            let is_settled = resident
+                .is_some_and(|known| Arc::ptr_eq(known.module.manifest(), module.manifest()));
+            if !is_settled || module.inputs > 0 {
+                self.admit(module, request)?;
+            }
         }
-        let offset = request.with_inputs(&self.inputs, |draw| {
-            self.writer.push(self.buffer.words(), draw)
-        })?;
-        let set = self.set;
-        Some(Binding { set, offset })
+        let modules = request.uses(&self.inputs);
+        self.writer
+            .push_with(self.buffer.words(), request.draw, modules)
     }
 
     /// Remembers `module` for decoding, and appends its inputs.
+    #[inline(never)]
     fn admit(&mut self, module: &Arc<Module>, request: &Request<'_>) -> Option<()> {
         if module.prints && self.capacity.printf == 0 {
             return None;
         }
         let resident = self
             .residents
-            .entry(module.row())
+            .entry(module.row)
             .or_insert_with(|| Resident {
                 module: Arc::clone(module),
                 coverage: None,

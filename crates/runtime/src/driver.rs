@@ -4,6 +4,8 @@ use ash::vk;
 use spv_instrument_ir::Module;
 
 const GOOGLE: u32 = 0x1AE0;
+/// The Vulkan version that Mesa 24.0 reports. lavapipe's own version was long stuck at 0.0.1.
+const MESA_24: u32 = vk::make_api_version(0, 1, 3, 274);
 
 /// What a device's driver cannot bear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,9 +16,9 @@ pub struct Quirks {
     /// SwiftShader crashes on a function call in a module with NonSemantic.Shader.DebugInfo, and
     /// instrumenting adds calls to a shader that had none.
     no_debug_info: bool,
-    /// lavapipe maps a page for each bind with a dynamic offset until the command buffer ends,
-    /// and crashes at Linux's limit of 65,530 mappings.
-    pub scarce_binds: bool,
+    /// Since Mesa 24, lavapipe maps a page for each bind with a dynamic offset until the command
+    /// buffer ends, and crashes at Linux's limit of 65,530 mappings.
+    pub no_dynamic_offsets: bool,
 }
 
 impl Quirks {
@@ -26,7 +28,9 @@ impl Quirks {
         Self {
             no_non_uniform_lengths: properties.vendor_id == GOOGLE,
             no_debug_info: properties.vendor_id == GOOGLE,
-            scarce_binds: is_mesa && properties.device_type == vk::PhysicalDeviceType::CPU,
+            no_dynamic_offsets: is_mesa
+                && properties.device_type == vk::PhysicalDeviceType::CPU
+                && properties.api_version >= MESA_24,
         }
     }
 

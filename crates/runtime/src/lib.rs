@@ -20,10 +20,10 @@ mod pool;
 mod readback;
 mod recording;
 mod runtime;
+mod sets;
 mod vertex;
 
 pub use addresses::{AddressPin, AddressTable};
-pub use chunk::Binding;
 pub use driver::Quirks;
 pub use error::Error;
 pub use features::Features;
@@ -31,4 +31,5 @@ pub use module::Module;
 pub use readback::Readback;
 pub use recording::Recording;
 pub use runtime::{Runtime, Sizes};
+pub use sets::Binding;
 pub use vertex::{BoundRange, FetchPlan, VertexInput};

@@ -48,21 +48,47 @@ impl Recording {
         modules: &[Arc<Module>],
         descriptor_count: impl Fn(u32, u32) -> Option<u32>,
     ) -> Result<Binding, Error> {
+        self.push_for_layout(&draw, modules, &descriptor_count, false)
+    }
+
+    /// The same, where the layout may have an index set.
+    #[doc(hidden)]
+    #[inline]
+    pub fn push_for_layout(
+        &mut self,
+        draw: &Draw<'_>,
+        modules: &[Arc<Module>],
+        descriptor_count: &dyn Fn(u32, u32) -> Option<u32>,
+        has_index_set: bool,
+    ) -> Result<Binding, Error> {
         let request = Request {
             draw,
             modules,
             count_hits: self.spend_hit_counters(draw.kind, modules),
-            descriptor_count: &descriptor_count,
+            descriptor_count,
         };
         self.follows_addresses |= modules.iter().any(|module| module.follows_addresses);
-        if let Some(binding) = self.chunks.last_mut().and_then(|last| last.push(&request)) {
-            return Ok(binding);
+        if let Some(chunk) = self.chunks.last_mut()
+            && let Some(block) = chunk.push(&request)
+        {
+            return self.runtime.binding(chunk, block, has_index_set);
         }
-        let capacity = self.next_capacity(&request).ok_or(Error::BlockTooLarge)?;
+        self.push_to_new_chunk(&request, has_index_set)
+    }
+
+    #[cold]
+    fn push_to_new_chunk(
+        &mut self,
+        request: &Request<'_>,
+        has_index_set: bool,
+    ) -> Result<Binding, Error> {
+        let capacity = self.next_capacity(request).ok_or(Error::BlockTooLarge)?;
         let mut chunk = self.runtime.pool.lock().take(capacity)?;
-        let binding = chunk.push(&request);
+        let block = chunk.push(request).ok_or(Error::BlockTooLarge);
+        let binding =
+            block.and_then(|block| self.runtime.binding(&mut chunk, block, has_index_set));
         self.chunks.push(chunk);
-        binding.ok_or(Error::BlockTooLarge)
+        binding
     }
 
     /// Whether no command was added.
@@ -108,6 +134,7 @@ impl Recording {
         self.reader = Reader::default();
     }
 
+    #[inline]
     fn spend_hit_counters(&mut self, kind: CommandKind, modules: &[Arc<Module>]) -> bool {
         use CommandKind::*;
         if let Dispatch | DispatchIndirect | DispatchBase | TraceRays | TraceRaysIndirect
@@ -115,7 +142,7 @@ impl Recording {
         {
             return true;
         }
-        let sites = modules.iter().map(|module| module.manifest().sites.len());
+        let sites = modules.iter().map(|module| module.sites);
         self.draw_hit_words = self.draw_hit_words.saturating_add(sites.sum());
         self.draw_hit_words <= DRAW_HIT_WORDS || modules.iter().any(|module| module.has_breakpoints)
     }
@@ -124,7 +151,10 @@ impl Recording {
     fn next_capacity(&self, request: &Request<'_>) -> Option<Capacity> {
         let modules = request.modules.iter();
         let inputs = modules.flat_map(|module| &module.manifest().inputs);
-        let block = request.with_inputs(&vec![0; inputs.clone().count()], |draw| draw.words())?;
+        let zeros = vec![0; inputs.clone().count()];
+        let (mut draw, uses) = (*request.draw, Vec::from_iter(request.uses(&zeros)));
+        draw.modules = &uses;
+        let block = draw.words()?;
         let mut counters = inputs.map(|input| match *input {
             Input::Coverage { counters } => counters,
             _ => 0,

@@ -70,6 +70,7 @@ pub struct FetchPlan(SmallVec<[(VertexBinding, VertexAttribute); 8]>);
 
 impl FetchPlan {
     /// The limits of one draw. `bound` gives `None` for a null buffer, from which any fetch is legal.
+    #[inline]
     pub fn limits(
         &self,
         bound: impl Fn(u32) -> Option<BoundRange>,

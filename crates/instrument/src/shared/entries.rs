@@ -154,6 +154,13 @@ impl At<'_, '_> {
         arguments.truncate(1 + entry.stage.coordinates());
         arguments.resize(4, self.uint(0));
         self.call_helper("enter", &arguments);
+        if let Some(set) = self.options.index_set {
+            self.call_helper("find_indexed_block", &[]);
+            let index = self.helper("block_index");
+            self.module.undecorate(index, Decoration::DescriptorSet);
+            self.module
+                .decorate(index, Decoration::DescriptorSet, &[set]);
+        }
     }
 
     /// An interface may hold a built-in only once, so the module's own is used, whatever its type.

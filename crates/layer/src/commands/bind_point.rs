@@ -55,6 +55,9 @@ pub struct Shaders {
     programs: Vec<(Stages, Arc<Program>)>,
     /// The modules of all of them, where there are several.
     merged: Vec<Arc<Module>>,
+    /// The place in `programs` of the one with the most modules.
+    leader: usize,
+    pub robust_fetch: bool,
     /// Whether the log knows them.
     pub logged: bool,
 }
@@ -78,7 +81,11 @@ impl Shaders {
                     .cloned(),
             );
         }
-        self.logged = false;
+        let sizes = self.programs().map(|program| program.modules.len());
+        let largest = sizes.enumerate().max_by_key(|&(_, size)| size);
+        self.leader = largest.map_or(0, |(index, _)| index);
+        let robust_fetch = self.programs().any(|program| program.robust_fetch);
+        (self.robust_fetch, self.logged) = (robust_fetch, false);
     }
 
     pub fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
@@ -90,11 +97,7 @@ impl Shaders {
     pub fn leader(&self) -> Option<(&Program, &[Arc<Module>])> {
         match &self.programs[..] {
             [(_, only)] => Some((only, &only.modules)),
-            _ => Some((
-                self.programs()
-                    .max_by_key(|program| program.modules.len())?,
-                &self.merged,
-            )),
+            several => Some((&several.get(self.leader)?.1, &self.merged)),
         }
     }
 }

@@ -6,10 +6,7 @@ use ash::vk;
 use spv_instrument_report::{Check, Finding};
 use spv_instrument_runtime::Recording;
 
-use super::{
-    labels::{LabelStack, Labels},
-    ration::Ration,
-};
+use super::labels::{LabelStack, Labels};
 use crate::{
     buffers::Buffers,
     pipelines::{Kind, Program},
@@ -20,8 +17,6 @@ use crate::{
 pub struct Log {
     /// `None` until a command is checked.
     pub recording: Option<Recording>,
-    /// Only on lavapipe.
-    pub ration: Option<Ration>,
     pub labels: Labels,
     pub programs: Vec<(u32, Arc<Program>)>,
     pub vertex_buffers: Vec<(u32, (u32, vk::Buffer))>,
@@ -34,10 +29,6 @@ impl Log {
         for finding in findings {
             finding.command.labels = labels_at(finding.command.index);
             self.name_program(finding);
-            let ration = self.ration.as_ref();
-            finding
-                .notes
-                .extend(ration.and_then(|ration| ration.note(finding.command.index)));
             if finding.check == Check::VertexFetch {
                 finding
                     .notes

@@ -5,7 +5,6 @@
 //! layout has a place for it.
 
 use ash::vk;
-use smallvec::SmallVec;
 use spv_instrument_runtime::Binding;
 
 use super::push::{Push, Pushed};
@@ -28,7 +27,7 @@ pub enum Content {
 #[derive(Default)]
 struct Bound {
     content: Content,
-    dynamic_offsets: SmallVec<[u32; 4]>,
+    dynamic_offsets: Vec<u32>,
     pushed: Pushed,
     /// The shape of its set layout.
     shape: u64,
@@ -70,6 +69,7 @@ impl Sets {
     }
 
     /// Notes that the application bound `contents` from set number `first` on.
+    #[inline]
     pub fn bind(
         &mut self,
         layout: &Layout,
@@ -79,7 +79,7 @@ impl Sets {
     ) {
         for ((bound, place), content) in self.places(layout, first).zip(contents) {
             bound.take_place(place, content);
-            if let Content::Set(_) = content {
+            if matches!(content, Content::Set(_)) && !offsets.is_empty() {
                 let own;
                 (own, offsets) = offsets
                     .split_at_checked(place.layout.dynamic_offsets)
@@ -139,9 +139,16 @@ impl Sets {
     /// The target is recording, and is the one that these sets were bound in.
     #[inline]
     pub unsafe fn restore(&mut self, target: Target<'_>, layout: &Layout) {
-        if !self.meddled || layout.twin == vk::PipelineLayout::null() {
-            return;
+        if self.meddled && layout.twin != vk::PipelineLayout::null() {
+            // SAFETY: the caller's promise.
+            unsafe { self.replay_lost(target, layout) };
         }
+    }
+
+    /// # Safety
+    /// As for [`Self::restore`], and `layout` has a twin.
+    #[inline(never)]
+    unsafe fn replay_lost(&mut self, target: Target<'_>, layout: &Layout) {
         let mut restored = false;
         for (number, (bound, place)) in (0..).zip(self.bound.iter_mut().zip(&layout.sets)) {
             let is_lost =
@@ -163,31 +170,24 @@ impl Sets {
         }
     }
 
+    #[inline]
     fn places<'a>(
         &mut self,
         layout: &'a Layout,
         first: u32,
     ) -> impl Iterator<Item = (&mut Bound, &'a LayoutSet)> {
-        let stays =
-            |(bound, place): (&Bound, &LayoutSet)| bound.actual == Some(place.compatibility);
-        if self.bound.len() < layout.sets.len()
-            || !self
-                .bound
-                .iter()
-                .zip(&layout.sets)
-                .skip(first as usize)
-                .all(stays)
-        {
-            self.reserved = None;
-        }
+        self.reserved = None;
         if self.bound.len() < layout.sets.len() {
             self.bound.resize_with(layout.sets.len(), Bound::default);
         }
-        self.bound.iter_mut().zip(&layout.sets).skip(first as usize)
+        let bound = self.bound.get_mut(first as usize..).unwrap_or_default();
+        let places = layout.sets.get(first as usize..).unwrap_or_default();
+        bound.iter_mut().zip(places)
     }
 }
 
 impl Bound {
+    #[inline]
     fn take_place(&mut self, place: &LayoutSet, content: Content) {
         self.content = content;
         self.dynamic_offsets.clear();

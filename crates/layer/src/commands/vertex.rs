@@ -51,6 +51,7 @@ impl VertexState {
     }
 
     /// Says whether `buffer` is new to the binding.
+    #[inline]
     pub fn bind(
         &mut self,
         number: u32,
@@ -59,10 +60,8 @@ impl VertexState {
         size: u64,
         buffers: &Buffers,
     ) -> bool {
-        let buffer_size = *self
-            .sizes
-            .entry(buffer)
-            .or_insert_with(|| buffers.size(buffer));
+        let known = self.sizes.get(&buffer).copied();
+        let buffer_size = known.unwrap_or_else(|| self.look_up(buffer, buffers));
         let Some(binding) = self.binding(number) else {
             return false;
         };
@@ -75,6 +74,11 @@ impl VertexState {
             ..*binding
         };
         is_new
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, buffer: vk::Buffer, buffers: &Buffers) -> Option<u64> {
+        *self.sizes.entry(buffer).or_insert(buffers.size(buffer))
     }
 
     pub fn set_stride(&mut self, number: u32, stride: u64) {
@@ -127,6 +131,7 @@ impl VertexState {
     }
 
     /// The limits of a draw with `program`, whose stages are among `modules`.
+    #[inline]
     pub fn limits(
         &mut self,
         program: &Program,
@@ -155,11 +160,14 @@ impl VertexState {
             })
         });
         self.limits.clear();
-        self.limits
-            .extend(limits.map(|limit| if robust { limit.robust() } else { limit }));
+        limits.for_each(|limit| {
+            self.limits
+                .push(if robust { limit.robust() } else { limit })
+        });
         &self.limits
     }
 
+    #[inline]
     fn binding(&mut self, number: u32) -> Option<&mut Binding> {
         if number < MOST_BINDINGS && self.bindings.len() <= number as usize {
             self.bindings

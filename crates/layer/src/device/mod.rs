@@ -19,7 +19,7 @@ use spv_instrument_runtime::{Error, Quirks, Runtime};
 
 use crate::{
     buffers::Buffers,
-    commands::{Pools, SharedCount},
+    commands::Pools,
     ffi::loader::{self, DispatchKey},
     hooks,
     instance::Instance,
@@ -49,8 +49,6 @@ pub struct Device {
     pub buffers: Buffers,
     /// Without one nothing is checked.
     pub runtime: Result<Arc<Runtime>, Error>,
-    /// Present where the driver needs binds to be rationed.
-    pub secondary_binds: Option<SharedCount>,
     has_unhooked_commands: AtomicBool,
 }
 
@@ -113,7 +111,8 @@ impl Device {
             if !enabled.device_addresses {
                 sizes.address_bytes = 0;
             }
-            let runtime = Runtime::new(&ash, &limits.core, &memory, sizes);
+            let windows = quirks.no_dynamic_offsets;
+            let runtime = Runtime::with_windows(&ash, &limits.core, &memory, sizes, windows);
             Self {
                 next: hooks::DeviceTables::load(&lookup),
                 get_device_proc_addr: find,
@@ -123,7 +122,6 @@ impl Device {
                 layouts: Layouts::new(&ash, limits, &runtime, enabled.descriptor_heaps),
                 buffers: Buffers::new(runtime.clone().ok().filter(|_| enabled.device_addresses)),
                 runtime,
-                secondary_binds: quirks.scarce_binds.then(SharedCount::default),
                 quirks,
                 has_unhooked_commands: AtomicBool::new(false),
                 enabled,

@@ -27,7 +27,7 @@ hooks! {
 
     c"vkCmdDraw" =>
     fn draw(commands: CommandBuffer, vertices: u32, instances: u32, first: u32, first_instance: u32) {
-        recorder.run(Fetching(Kind::Draw, first_instance), (vertices, instances, first), forward);
+        recorder.run(Fetching(Kind::Draw, first_instance), forward);
     }
 
     c"vkCmdDrawIndexed" =>
@@ -35,19 +35,19 @@ hooks! {
         commands: CommandBuffer, indices: u32, instances: u32, first: u32, vertex_offset: i32,
         first_instance: u32,
     ) {
-        recorder.run(Fetching(Kind::DrawIndexed, first_instance), (indices, instances, first, vertex_offset), forward);
+        recorder.run(Fetching(Kind::DrawIndexed, first_instance), forward);
     }
 
     c"vkCmdDrawIndirect" =>
     fn draw_indirect(commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32) {
-        recorder.run(Fetching(Kind::DrawIndirect, 0), (buffer, offset, count), forward);
+        recorder.run(Fetching(Kind::DrawIndirect, 0), forward);
     }
 
     c"vkCmdDrawIndexedIndirect" =>
     fn draw_indexed_indirect(
         commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
     ) {
-        recorder.run(Fetching(Kind::DrawIndexedIndirect, 0), (buffer, offset, count), forward);
+        recorder.run(Fetching(Kind::DrawIndexedIndirect, 0), forward);
     }
 
     c"vkCmdDrawIndirectCountKHR" | c"vkCmdDrawIndirectCountAMD" | c"vkCmdDrawIndirectCount" =>
@@ -55,7 +55,7 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.run(Fetching(Kind::DrawIndirectCount, 0), (buffer, offset), forward);
+        recorder.run(Fetching(Kind::DrawIndirectCount, 0), forward);
     }
 
     c"vkCmdDrawIndexedIndirectCountKHR" | c"vkCmdDrawIndexedIndirectCountAMD"
@@ -64,7 +64,7 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.run(Fetching(Kind::DrawIndexedIndirectCount, 0), (buffer, offset), forward);
+        recorder.run(Fetching(Kind::DrawIndexedIndirectCount, 0), forward);
     }
 
     c"vkCmdDrawMultiEXT" =>
@@ -72,7 +72,7 @@ hooks! {
         commands: CommandBuffer, count: u32, draws: *const vk::MultiDrawInfoEXT, instances: u32,
         first_instance: u32, stride: u32,
     ) {
-        recorder.run(Fetching(Kind::DrawMulti, first_instance), (count, instances), forward);
+        recorder.run(Fetching(Kind::DrawMulti, first_instance), forward);
     }
 
     c"vkCmdDrawMultiIndexedEXT" =>
@@ -80,7 +80,7 @@ hooks! {
         commands: CommandBuffer, count: u32, draws: *const vk::MultiDrawIndexedInfoEXT,
         instances: u32, first_instance: u32, stride: u32, vertex_offset: *const i32,
     ) {
-        recorder.run(Fetching(Kind::DrawMultiIndexed, first_instance), (count, instances, vertex_offset), forward);
+        recorder.run(Fetching(Kind::DrawMultiIndexed, first_instance), forward);
     }
 
     c"vkCmdDrawIndirectByteCountEXT" =>
@@ -88,19 +88,19 @@ hooks! {
         commands: CommandBuffer, instances: u32, first_instance: u32, counter: Buffer,
         counter_offset: u64, subtracted: u32, stride: u32,
     ) {
-        recorder.run(Fetching(Kind::DrawIndirectByteCount, first_instance), (instances, counter, counter_offset), forward);
+        recorder.run(Fetching(Kind::DrawIndirectByteCount, first_instance), forward);
     }
 
     c"vkCmdDrawMeshTasksEXT" =>
     fn draw_mesh_tasks(commands: CommandBuffer, x: u32, y: u32, z: u32) {
-        recorder.run(Other(Kind::DrawMeshTasks, Graphics), (x, y, z), forward);
+        recorder.run(Other(Kind::DrawMeshTasks, Graphics), forward);
     }
 
     c"vkCmdDrawMeshTasksIndirectEXT" =>
     fn draw_mesh_tasks_indirect(
         commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
     ) {
-        recorder.run(Other(Kind::DrawMeshTasksIndirect, Graphics), (buffer, offset, count), forward);
+        recorder.run(Other(Kind::DrawMeshTasksIndirect, Graphics), forward);
     }
 
     c"vkCmdDrawMeshTasksIndirectCountEXT" =>
@@ -108,19 +108,19 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.run(Other(Kind::DrawMeshTasksIndirectCount, Graphics), (buffer, offset), forward);
+        recorder.run(Other(Kind::DrawMeshTasksIndirectCount, Graphics), forward);
     }
 
     c"vkCmdDrawMeshTasksNV" =>
     fn draw_mesh_tasks_nv(commands: CommandBuffer, count: u32, first: u32) {
-        recorder.run(Other(Kind::DrawMeshTasksNv, Graphics), (count, first), forward);
+        recorder.run(Other(Kind::DrawMeshTasksNv, Graphics), forward);
     }
 
     c"vkCmdDrawMeshTasksIndirectNV" =>
     fn draw_mesh_tasks_indirect_nv(
         commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
     ) {
-        recorder.run(Other(Kind::DrawMeshTasksIndirectNv, Graphics), (buffer, offset, count), forward);
+        recorder.run(Other(Kind::DrawMeshTasksIndirectNv, Graphics), forward);
     }
 
     c"vkCmdDrawMeshTasksIndirectCountNV" =>
@@ -128,24 +128,24 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.run(Other(Kind::DrawMeshTasksIndirectCountNv, Graphics), (buffer, offset), forward);
+        recorder.run(Other(Kind::DrawMeshTasksIndirectCountNv, Graphics), forward);
     }
 
     c"vkCmdDispatch" =>
     fn dispatch(commands: CommandBuffer, x: u32, y: u32, z: u32) {
-        recorder.run(Other(Kind::Dispatch, Compute), (x, y, z), forward);
+        recorder.run(Other(Kind::Dispatch, Compute), forward);
     }
 
     c"vkCmdDispatchIndirect" =>
     fn dispatch_indirect(commands: CommandBuffer, buffer: Buffer, offset: u64) {
-        recorder.run(Other(Kind::DispatchIndirect, Compute), (buffer, offset), forward);
+        recorder.run(Other(Kind::DispatchIndirect, Compute), forward);
     }
 
     c"vkCmdDispatchBaseKHR" | c"vkCmdDispatchBase" =>
     fn dispatch_base(
         commands: CommandBuffer, base_x: u32, base_y: u32, base_z: u32, x: u32, y: u32, z: u32,
     ) {
-        recorder.run(Other(Kind::DispatchBase, Compute), (x, y, z), forward);
+        recorder.run(Other(Kind::DispatchBase, Compute), forward);
     }
 
     c"vkCmdTraceRaysKHR" =>
@@ -153,7 +153,7 @@ hooks! {
         commands: CommandBuffer, generation: Region, miss: Region, hit: Region, callable: Region,
         width: u32, height: u32, depth: u32,
     ) {
-        recorder.run(Other(Kind::TraceRays, RayTracing), (width, height, depth), forward);
+        recorder.run(Other(Kind::TraceRays, RayTracing), forward);
     }
 
     c"vkCmdTraceRaysIndirectKHR" =>
@@ -161,12 +161,12 @@ hooks! {
         commands: CommandBuffer, generation: Region, miss: Region, hit: Region, callable: Region,
         address: u64,
     ) {
-        recorder.run(Other(Kind::TraceRaysIndirect, RayTracing), address, forward);
+        recorder.run(Other(Kind::TraceRaysIndirect, RayTracing), forward);
     }
 
     c"vkCmdTraceRaysIndirect2KHR" =>
     fn trace_rays_indirect2(commands: CommandBuffer, address: u64) {
-        recorder.run(Other(Kind::TraceRaysIndirect2, RayTracing), address, forward);
+        recorder.run(Other(Kind::TraceRaysIndirect2, RayTracing), forward);
     }
 
     c"vkCmdTraceRaysNV" =>
@@ -177,7 +177,7 @@ hooks! {
         callable: Buffer, callable_offset: u64, callable_stride: u64,
         width: u32, height: u32, depth: u32,
     ) {
-        recorder.run(Other(Kind::TraceRaysNv, RayTracing), (width, height, depth), forward);
+        recorder.run(Other(Kind::TraceRaysNv, RayTracing), forward);
     }
 
     c"vkCmdExecuteGeneratedCommandsEXT" =>
@@ -185,7 +185,7 @@ hooks! {
         commands: CommandBuffer, preprocessed: vk::Bool32, info: *const newer::GeneratedCommandsInfo,
     ) {
         let point = Point::of_stages((*info).shader_stages).next();
-        recorder.run(generated(Kind::ExecuteGeneratedCommands, point, preprocessed), info, forward);
+        recorder.run(generated(Kind::ExecuteGeneratedCommands, point, preprocessed), forward);
     }
 
     c"vkCmdPreprocessGeneratedCommandsEXT" =>
@@ -194,9 +194,9 @@ hooks! {
     ) {
         let point = Point::of_stages((*info).shader_stages).next().unwrap_or(Graphics);
         if state == commands {
-            recorder.prepare(point, None);
+            recorder.prepare_unchecked(point);
         } else {
-            with_recorder(state, |state| state.prepare(point, None));
+            with_recorder(state, |state| state.prepare_unchecked(point));
         }
         forward();
     }
@@ -206,12 +206,12 @@ hooks! {
         commands: CommandBuffer, preprocessed: vk::Bool32, info: *const vk::GeneratedCommandsInfoNV<'_>,
     ) {
         let point = Point::of((*info).pipeline_bind_point);
-        recorder.run(generated(Kind::ExecuteGeneratedCommandsNv, point, preprocessed), info, forward);
+        recorder.run(generated(Kind::ExecuteGeneratedCommandsNv, point, preprocessed), forward);
     }
 
     c"vkCmdPreprocessGeneratedCommandsNV" =>
     fn preprocess_generated_nv(commands: CommandBuffer, info: *const vk::GeneratedCommandsInfoNV<'_>) {
-        recorder.prepare(Point::of((*info).pipeline_bind_point).unwrap_or(Graphics), None);
+        recorder.prepare_unchecked(Point::of((*info).pipeline_bind_point).unwrap_or(Graphics));
         forward();
     }
 }

@@ -48,6 +48,8 @@ pub struct Layout {
     has_gaps: bool,
     /// Whether the twin has the reserved set.
     pub extended: Result<(), Unchecked>,
+    /// Whether it also has an index set, just below that.
+    pub has_index_set: bool,
     device: Arc<ash::Device>,
 }
 
@@ -65,6 +67,7 @@ impl Drop for Layout {
 /// The set layouts that extend a layout.
 struct Padding {
     empty: vk::DescriptorSetLayout,
+    index: Option<vk::DescriptorSetLayout>,
     reserved: vk::DescriptorSetLayout,
 }
 
@@ -102,6 +105,7 @@ impl Layouts {
             Ok(Padding {
                 empty: empty
                     .map_err(|result| Error::Vulkan("vkCreateDescriptorSetLayout", result))?,
+                index: runtime.index_layout(),
                 reserved: runtime.set_layout(),
             })
         });
@@ -146,8 +150,10 @@ impl Layouts {
         unsafe {
             let create = |info| self.device.create_pipeline_layout(&info, None);
             let handles = array(info.p_set_layouts, info.set_layout_count);
-            let mut gapped_twin = None;
+            let (mut gapped_twin, mut has_index_set) = (None, false);
             let extended = self.extend(handles).and_then(|sets| {
+                let index = self.padding.as_ref().ok().and_then(|padding| padding.index);
+                has_index_set = index.is_some_and(|index| sets.contains(&index));
                 let failed =
                     |result| Unchecked::from(Error::Vulkan("vkCreatePipelineLayout", result));
                 let create = |sets: &[_]| {
@@ -160,7 +166,8 @@ impl Layouts {
                 {
                     self.longest_independent.fetch_max(handles.len(), Relaxed);
                     let mut gapped = sets.clone();
-                    gapped[handles.len()..sets.len() - 1].fill(vk::DescriptorSetLayout::null());
+                    let end = sets.len() - 1 - usize::from(has_index_set);
+                    gapped[handles.len()..end].fill(vk::DescriptorSetLayout::null());
                     gapped_twin = Some(create(&gapped).map_err(failed)?);
                 }
                 create(&sets).map_err(failed)
@@ -187,6 +194,7 @@ impl Layouts {
                     .unwrap_or_default(),
                 gapped_twin,
                 has_gaps: handles.contains(&vk::DescriptorSetLayout::null()),
+                has_index_set: has_index_set && extended.is_ok(),
                 extended: extended.map(drop),
                 device: Arc::clone(&self.device),
             }
@@ -208,7 +216,7 @@ impl Layouts {
             .filter(|_| !(is_longest && (is_fragment || layout.has_gaps)))
     }
 
-    /// `handles`, padding and the reserved set.
+    /// `handles`, padding, an index set where the driver needs one and it fits, and the reserved set.
     pub fn extend(
         &self,
         handles: &[vk::DescriptorSetLayout],
@@ -218,7 +226,7 @@ impl Layouts {
             .iter()
             .filter_map(|&handle| self.set_layouts.get(handle))
             .collect();
-        let sets: Vec<_> = sets.iter().map(Arc::as_ref).collect();
+        let mut sets: Vec<_> = sets.iter().map(Arc::as_ref).collect();
         let reserved = self.limits.reserved_set() as usize;
         if sets
             .iter()
@@ -239,6 +247,12 @@ impl Layouts {
 
         let mut extended = handles.to_vec();
         extended.resize(reserved, padding.empty);
+        let index_set = SetLayout::of_index_set();
+        sets.push(&index_set);
+        let index = padding.index.filter(|_| self.limits.have_room(&sets));
+        if let (Some(index), Some(last)) = (index, extended[handles.len()..].last_mut()) {
+            *last = index;
+        }
         extended.push(padding.reserved);
         Ok(extended)
     }

@@ -89,6 +89,20 @@ impl SetLayout {
         }
     }
 
+    /// What an index set counts against the device's limits.
+    pub fn of_index_set() -> Self {
+        Self {
+            bindings: vec![SetBinding {
+                number: 0,
+                ty: Type::UNIFORM_BUFFER,
+                count: 1,
+                stages: vk::ShaderStageFlags::ALL,
+                flags: vk::DescriptorBindingFlags::empty(),
+            }],
+            ..Self::default()
+        }
+    }
+
     pub fn binding(&self, number: u32) -> Option<&SetBinding> {
         let index = self
             .bindings

@@ -1,7 +1,5 @@
 //! The lengths with which variable-sized descriptor arrays were allocated.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,22 +10,15 @@ use crate::registry::Registry;
 #[derive(Default)]
 pub struct VariableCounts {
     counts: Registry<vk::DescriptorSet, u32>,
-    used: AtomicBool,
     pools: Mutex<FxHashMap<vk::DescriptorPool, FxHashSet<vk::DescriptorSet>>>,
 }
 
 impl VariableCounts {
-    /// Whether any set has ever had one.
-    pub fn are_used(&self) -> bool {
-        self.used.load(Relaxed)
-    }
-
     pub fn get(&self, set: vk::DescriptorSet) -> Option<u32> {
         self.counts.get(set)
     }
 
     pub fn add(&self, pool: vk::DescriptorPool, set: vk::DescriptorSet, count: u32) {
-        self.used.store(true, Relaxed);
         self.counts.insert(set, count);
         self.pools.lock().entry(pool).or_default().insert(set);
     }

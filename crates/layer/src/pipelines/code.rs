@@ -39,6 +39,7 @@ pub struct Usage<'a> {
     pub slot: Option<Slot>,
     /// The checks whose faults robustness makes legal.
     pub legal: Checks,
+    pub has_index_set: bool,
 }
 
 /// A stage that was examined.
@@ -225,7 +226,9 @@ fn announce_manifest(device: &Device, manifest: &Manifest) {
 /// The user's options, completed for one stage on one device.
 fn options(device: &Device, usage: &Usage<'_>, stage: Stage) -> Options {
     let mut options = device.settings().options.clone();
-    options.set = Some(device.layouts.limits.reserved_set());
+    let set = device.layouts.limits.reserved_set();
+    options.set = Some(set);
+    options.index_set = set.checked_sub(1).filter(|_| usage.has_index_set);
     options.slot = usage.slot;
     options.entry = Some(usage.entry.to_owned());
     options.stage = Some(stage);

@@ -200,6 +200,12 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
             .clone()
             .ok_or(Unchecked::UnknownLayout)?;
         layout.extended.clone()?;
+        let mut libraries = self.libraries.iter();
+        if libraries.any(|library| {
+            library.has_shader_state && library.has_index_set() != layout.has_index_set
+        }) {
+            return Err(Unchecked::UnevenLibraries);
+        }
         if self.program.kind != Kind::Library
             || self.view.traces_rays
             || layout.gapped_twin.is_none()
@@ -263,6 +269,7 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
             specialization: &specialization,
             slot: self.slot(index)?,
             legal: legal.unwrap_or_else(|| self.legal()),
+            has_index_set: self.program.has_index_set(),
         };
         let prepared = code.prepare(self.device, &usage)?;
         if let Some(words) = prepared.words() {

@@ -113,6 +113,12 @@ impl Program {
         vertex.map_or(&[], |entry| &entry.vertex_inputs)
     }
 
+    pub fn has_index_set(&self) -> bool {
+        self.layout
+            .as_ref()
+            .is_some_and(|layout| layout.has_index_set)
+    }
+
     /// Whether it matches the `only` setting.
     pub fn is_selected(&self) -> bool {
         let mut names = self.module_names.iter().chain([&self.name]);

@@ -185,6 +185,7 @@ impl<'a> Draft<'a> {
             specialization: &self.source.specialization,
             slot: None,
             legal: robustness::of_device(&device.enabled),
+            has_index_set: self.program.has_index_set(),
         };
         let prepared = self
             .prepared

@@ -1,11 +1,7 @@
 //! Binds the reserved set before each command that runs an instrumented shader.
 
-use std::{
-    hash::{BuildHasher, Hash},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use rustc_hash::FxBuildHasher;
 use spv_instrument_report::{CommandKind, Draw, Notice};
 use spv_instrument_runtime::{Binding, Recording};
 
@@ -13,7 +9,6 @@ use super::{Recorder, Take};
 use crate::{
     commands::{
         bind_point::{BindPoint, Point},
-        ration::Grant,
         sets::Target,
     },
     device::Device,
@@ -21,7 +16,7 @@ use crate::{
 };
 
 /// A command that runs shaders.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Action {
     /// A draw that fetches vertices, with its `firstInstance` or else 0.
     Fetching(CommandKind, u32),
@@ -36,29 +31,45 @@ impl Recorder {
     /// # Safety
     /// The command is valid here.
     #[inline]
-    pub unsafe fn run(&mut self, action: Action, arguments: impl Hash, forward: impl FnOnce()) {
+    pub unsafe fn run(&mut self, action: Action, forward: impl FnOnce()) {
         let point = match action {
             Action::Fetching(..) => Point::Graphics,
             Action::Other(_, point) | Action::Preprocessed(point) => point,
         };
-        let binding = match self.take.log.ration {
-            Some(_) => self.add_rationed(action, point, FxBuildHasher.hash_one(arguments)),
-            None => self.add_command(action, point),
-        };
-        self.take.next_command = self.take.next_command.saturating_add(1);
         // SAFETY: the caller's promise.
         unsafe {
-            self.prepare(point, binding);
+            self.prepare_for(action, point);
             forward();
             self.cover_unhooked_commands(point);
         }
+    }
+
+    /// # Safety
+    /// The command buffer is recording.
+    #[inline(never)]
+    unsafe fn prepare_for(&mut self, action: Action, point: Point) {
+        let binding = self.add_command(action, point);
+        self.take.next_command = self.take.next_command.saturating_add(1);
+        // SAFETY: the caller's promise.
+        unsafe { self.prepare(point, binding) };
+    }
+
+    /// Makes the bound shaders safe to run, and has them report nothing.
+    ///
+    /// # Safety
+    /// The command buffer is recording.
+    #[cold]
+    pub unsafe fn prepare_unchecked(&mut self, point: Point) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.prepare(point, None) }
     }
 
     /// Makes the bound shaders safe to run. With no `binding` they report nothing.
     ///
     /// # Safety
     /// The command buffer is recording.
-    pub unsafe fn prepare(&mut self, point: Point, binding: Option<Binding>) -> Option<()> {
+    #[inline(always)]
+    unsafe fn prepare(&mut self, point: Point, binding: Option<Binding>) -> Option<()> {
         let (program, _) = self.points[point as usize].shaders.leader()?;
         if let Err(Unchecked::DescriptorBuffers) = program.layout.as_ref()?.extended {
             // SAFETY: the caller's promise.
@@ -83,7 +94,8 @@ impl Recorder {
                 .as_ref()
                 .ok()
                 .filter(|_| !modules.is_empty())?;
-            let binding = binding.unwrap_or(runtime.unchecked());
+            let binding =
+                binding.unwrap_or_else(|| runtime.unchecked_for_layout(layout.has_index_set));
             if sets.reserved.replace((binding, layout.twin)) == Some((binding, layout.twin)) {
                 return Some(());
             }
@@ -100,34 +112,8 @@ impl Recorder {
         Some(())
     }
 
-    fn add_rationed(&mut self, action: Action, point: Point, arguments: u64) -> Option<Binding> {
-        let command = self.take.next_command;
-        self.points[point as usize]
-            .shaders
-            .leader()
-            .filter(|(_, modules)| !modules.is_empty())?;
-        if self.take.last_action.replace(action) != Some(action) {
-            self.take.end_group();
-        }
-        match self.take.log.ration.as_mut()?.grant(command, arguments) {
-            Grant::OwnBlock => {
-                let binding = self.add_command(action, point)?;
-                self.take
-                    .log
-                    .ration
-                    .as_mut()?
-                    .spend(command, arguments, binding);
-                Some(binding)
-            }
-            Grant::SharedBlock(binding) => Some(binding),
-            Grant::Nothing => {
-                let why = "lavapipe cannot bind more sets in one command buffer";
-                self.take.leave_unchecked(&self.device, &why)
-            }
-        }
-    }
-
     /// Writes the command's draw block, if it is to be checked.
+    #[inline(always)]
     fn add_command(&mut self, action: Action, point: Point) -> Option<Binding> {
         let (device, bound, take) = (
             &*self.device,
@@ -151,7 +137,7 @@ impl Recorder {
         let draw = match action {
             Action::Fetching(kind, first_instance) => {
                 let mut draw = Draw::new(kind, take.next_command, &[]);
-                let robust = bound.shaders.programs().any(|program| program.robust_fetch);
+                let robust = bound.shaders.robust_fetch;
                 if settings.strict || !robust {
                     draw.fetches = self.vertex.limits(program, modules, robust);
                 }
@@ -169,10 +155,12 @@ impl Recorder {
             .recording
             .get_or_insert_with(|| Recording::new(runtime));
         let descriptor_count = |set, binding| bound.descriptor_count(&device.layouts, set, binding);
-        let binding = match recording.push(draw, modules, descriptor_count) {
-            Ok(binding) => binding,
-            Err(error) => return take.leave_unchecked(device, &error),
-        };
+        let has_index_set = program.has_index_set();
+        let binding =
+            match recording.push_for_layout(&draw, modules, &descriptor_count, has_index_set) {
+                Ok(binding) => binding,
+                Err(error) => return take.leave_unchecked(device, &error),
+            };
         if !std::mem::replace(&mut bound.shaders.logged, true) {
             let programs = bound
                 .shaders

@@ -16,7 +16,6 @@ use super::{
     labels::LabelChange,
     log::Log,
     push::Push,
-    ration::Ration,
     sets::{Content, Sets},
     vertex::VertexState,
 };
@@ -30,7 +29,6 @@ pub type LayoutRef = (vk::PipelineLayout, *const c_void);
 struct Take {
     log: Log,
     next_command: u32,
-    last_action: Option<Action>,
     simultaneous: bool,
     suspension: Suspension,
     secondaries: Vec<(LabelChange, Arc<Executable>)>,
@@ -86,9 +84,6 @@ impl Recorder {
 
     pub fn begin(&mut self, usage: vk::CommandBufferUsageFlags) {
         self.reset();
-        let is_secondary = self.level == vk::CommandBufferLevel::SECONDARY;
-        let shared = self.device.secondary_binds.as_ref();
-        self.take.log.ration = shared.map(|shared| Ration::new(shared, is_secondary));
         self.take.simultaneous = usage.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
     }
 
@@ -96,7 +91,7 @@ impl Recorder {
     /// The command buffer is about to be ended.
     pub unsafe fn end(&mut self) {
         let Take {
-            mut log,
+            log,
             simultaneous,
             suspension,
             secondaries,
@@ -104,7 +99,6 @@ impl Recorder {
             ..
         } = take(&mut self.take);
         self.device.reporter().count(counts);
-        log.ration.iter_mut().for_each(Ration::declare);
         let nested = || secondaries.iter().map(|(_, secondary)| secondary);
         let has_checks = log.recording.is_some() || nested().any(|secondary| secondary.has_checks);
         let wants_barrier = match suspension {
@@ -158,12 +152,10 @@ impl Recorder {
     }
 
     pub fn begin_label(&mut self, label: &str) {
-        self.take.end_group();
         self.take.log.labels.begin(self.take.next_command, label);
     }
 
     pub fn end_label(&mut self) {
-        self.take.end_group();
         self.take.log.labels.end(self.take.next_command);
     }
 
@@ -180,7 +172,6 @@ impl Recorder {
         }
         self.points[point as usize].shaders.bind(stages, program);
         self.vertex.shader_changed();
-        self.take.end_group();
         // SAFETY: the caller's promise.
         unsafe { self.cover_unhooked_commands(point) };
     }
@@ -257,7 +248,6 @@ impl Recorder {
         sizes: &[u64],
         strides: &[u64],
     ) {
-        self.take.end_group();
         for (index, (&buffer, &offset)) in buffers.iter().zip(offsets).enumerate() {
             let number = first.wrapping_add(index as u32);
             let size = sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE);
@@ -277,7 +267,6 @@ impl Recorder {
     }
 
     pub fn vertex_state(&mut self) -> &mut VertexState {
-        self.take.end_group();
         &mut self.vertex
     }
 
@@ -290,23 +279,12 @@ impl Recorder {
         (handle, chain): LayoutRef,
         change: impl FnOnce(&mut Sets, &Layout),
     ) {
-        let layouts = &self.device.layouts;
-        let key = (handle, layouts.generation());
-        if layouts.variable_counts.are_used() {
-            self.take.end_group();
-        }
+        let key = (handle, self.device.layouts.generation());
+        let known = self.take.layout.as_ref().map(|&(known, _)| known);
         // SAFETY: the caller's promise.
         unsafe {
-            if handle == vk::PipelineLayout::null() {
-                self.take.layout =
-                    chain::find(chain).map(|info| (key, Arc::new(layouts.describe(info))));
-            } else if self
-                .take
-                .layout
-                .as_ref()
-                .is_none_or(|(known, _)| *known != key)
-            {
-                self.take.layout = layouts.get(handle).map(|layout| (key, layout));
+            if known != Some(key) || handle == vk::PipelineLayout::null() {
+                self.take.layout = self.find_layout((handle, chain)).map(|found| (key, found));
             }
             if let Some((_, layout)) = &self.take.layout {
                 change(&mut self.points[point as usize].sets, layout);
@@ -316,29 +294,30 @@ impl Recorder {
     }
 
     /// # Safety
+    /// The application just used this layout in a valid command.
+    #[inline(never)]
+    unsafe fn find_layout(&self, (handle, chain): LayoutRef) -> Option<Arc<Layout>> {
+        let layouts = &self.device.layouts;
+        if handle != vk::PipelineLayout::null() {
+            return layouts.get(handle);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { chain::find(chain).map(|info| Arc::new(layouts.describe(info))) }
+    }
+
+    /// # Safety
     /// The command buffer is recording.
     #[inline]
     unsafe fn cover_unhooked_commands(&mut self, point: Point) {
         if self.device.has_unhooked_commands() {
             // SAFETY: the caller's promise.
-            unsafe { self.prepare(point, None) };
+            unsafe { self.prepare_unchecked(point) };
         }
     }
 
     fn forget_state(&mut self) {
         self.points.iter_mut().for_each(BindPoint::clear);
-        self.take.end_group();
         self.vertex.clear();
         self.descriptor_buffers = DescriptorBuffers::default();
-    }
-}
-
-impl Take {
-    /// Notes a change to what a draw block or a finding says.
-    #[inline]
-    fn end_group(&mut self) {
-        if let Some(ration) = &mut self.log.ration {
-            ration.end_group();
-        }
     }
 }
