@@ -11,6 +11,7 @@ macro_rules! commands {
 
         impl CommandKind {
             /// The command with this number, if there is one.
+            #[doc(hidden)]
             pub const fn from_number(number: u32) -> Option<Self> {
                 match number { $($number => Some(Self::$variant),)* _ => None }
             }

@@ -154,6 +154,7 @@ pub struct Notice {
 
 impl Notice {
     /// A notice with a message alone.
+    #[doc(hidden)]
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
@@ -181,6 +182,7 @@ pub struct Failure {
 
 impl Failure {
     /// A failure with a message alone.
+    #[doc(hidden)]
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
@@ -202,6 +204,7 @@ pub struct Summary {
 
 impl Summary {
     /// A summary with no fields yet.
+    #[doc(hidden)]
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
@@ -210,6 +213,7 @@ impl Summary {
     }
 
     /// Adds a field.
+    #[doc(hidden)]
     #[must_use]
     pub fn with(mut self, name: &str, value: impl Into<Json>) -> Self {
         self.fields.insert(name.to_owned(), value.into());

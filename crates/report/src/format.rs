@@ -10,6 +10,7 @@ pub struct Format(pub u32);
 
 impl Format {
     /// The uncompressed format of this name, in any case, with or without `VK_FORMAT_`.
+    #[doc(hidden)]
     pub fn from_name(name: &str) -> Option<Self> {
         let upper = name.trim().to_ascii_uppercase();
         let name = upper.strip_prefix("VK_FORMAT_").unwrap_or(&upper);
@@ -21,6 +22,7 @@ impl Format {
 
     /// The bytes of one texel or attribute, if the format is known and uncompressed.
     #[inline]
+    #[doc(hidden)]
     pub fn size(self) -> Option<u32> {
         self.row().map(|row| row.2)
     }

@@ -2,6 +2,9 @@
 //!
 //! A [`Manifest`] describes an instrumented module. A host lays out a results buffer with a
 //! [`Writer`], runs its commands, and turns the buffer into [`Finding`]s with [`decode`].
+//!
+//! What is hidden from this documentation serves the other spv-instrument crates, and can change
+//! in any release.
 #![forbid(unsafe_code)]
 
 mod addresses;
@@ -25,26 +28,30 @@ mod value;
 mod writer;
 
 pub use addresses::address_snapshot;
-pub use breakpoint::{
-    Breakpoint, Invocation, Miss, Pending, Place, Placement, SpecError, Temporaries,
-};
+pub use breakpoint::{Breakpoint, Invocation, Pending, SpecError, Temporaries};
 pub use check::{Check, Checks, Severity, UnknownCheck};
 pub use command::CommandKind;
-pub use coverage::{Counter, Coverage, FileCoverage, FunctionCounters};
+pub use coverage::Coverage;
 pub use decode::{DecodeError, Decoded, ModuleRef, decode, is_clean};
 pub use fetch::{FetchLimit, InputRate, VertexAttribute, VertexBinding};
 pub use finding::{Command, Failure, Finding, Line, Notice, Related, Shader, Summary};
 pub use format::Format;
 pub use manifest::{
-    EntryPoint, Input, Instruction, Manifest, ManifestError, ModuleHash, ModuleId, Site, SiteId,
-    Skipped, Source, SourceFile,
+    EntryPoint, Input, Instruction, Manifest, ManifestError, ModuleHash, ModuleId, Site, Skipped,
+    Source,
 };
-pub use message::Message;
-pub use printf::MAX_FIELD_WIDTH;
 pub use stage::{Slot, Stage};
-pub use text::printable;
-pub use value::{Elements, Value, ValueType};
 pub use writer::{
     ADDRESSES_BINDING, BLOCK_BINDING, BLOCK_BYTES, Capacity, Draw, ModuleUse, RESULTS_BINDING,
     Writer,
+};
+#[doc(hidden)]
+pub use {
+    breakpoint::{Miss, Place, Placement},
+    coverage::{Counter, FileCoverage, FunctionCounters},
+    manifest::{SiteId, SourceFile},
+    message::Message,
+    printf::MAX_FIELD_WIDTH,
+    text::printable,
+    value::{Elements, Value, ValueType},
 };

@@ -58,7 +58,7 @@ pub struct SiteId(pub u32);
 #[non_exhaustive]
 pub struct Manifest {
     /// The version of this file's format and of the buffers'.
-    pub format: u32,
+    format: u32,
     /// The hash of the instrumented module.
     pub hash: ModuleHash,
     /// The module's file name, where the instrumenter's caller knew one.
@@ -83,15 +83,19 @@ pub struct Manifest {
     pub proven: BTreeMap<Check, u32>,
     /// The wordings that sites refer to.
     #[serde(default)]
+    #[doc(hidden)]
     pub messages: Vec<Message>,
     /// What became of each breakpoint that was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[doc(hidden)]
     pub breakpoints: Vec<Placement>,
     /// What the counters of [`Input::Coverage`] stand for.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[doc(hidden)]
     pub coverage: Arc<[FunctionCounters]>,
     /// The embedded source text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[doc(hidden)]
     pub sources: Vec<SourceFile>,
 }
 
@@ -111,6 +115,7 @@ pub enum ManifestError {
 
 impl Manifest {
     /// A manifest with no site.
+    #[doc(hidden)]
     pub fn new(set: u32) -> Self {
         Self {
             format: crate::layout::VERSION,
@@ -189,6 +194,7 @@ pub struct EntryPoint {
 
 impl EntryPoint {
     /// An entry point with no vertex inputs.
+    #[doc(hidden)]
     pub const fn new(name: String, stage: Stage, slot: Slot) -> Self {
         Self {
             name,
@@ -217,6 +223,7 @@ pub enum Input {
         counters: u32,
     },
     /// A kind from a later release.
+    #[doc(hidden)]
     #[serde(other)]
     Unknown,
 }
@@ -233,6 +240,7 @@ pub struct Instruction {
 
 impl Instruction {
     /// The instruction of this number and opcode name.
+    #[doc(hidden)]
     pub fn new(number: u32, opcode: impl Into<std::borrow::Cow<'static, str>>) -> Self {
         Self {
             number,
@@ -259,6 +267,7 @@ pub struct Source {
 
 impl Source {
     /// A place whose column is unknown if `column` is 0.
+    #[doc(hidden)]
     pub fn new(file: impl Into<Arc<str>>, line: u32, column: u32) -> Self {
         Self {
             file: file.into(),
@@ -307,11 +316,13 @@ pub struct Site {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
     /// Its index into [`Manifest::messages`].
+    #[doc(hidden)]
     pub message: u32,
 }
 
 impl Site {
     /// A site with no source location.
+    #[doc(hidden)]
     pub const fn new(
         check: Check,
         function: Arc<str>,
@@ -345,6 +356,7 @@ pub struct Skipped {
 
 impl Skipped {
     /// A place with no source location.
+    #[doc(hidden)]
     pub const fn new(check: Check, instruction: Instruction, reason: String) -> Self {
         Self {
             check,

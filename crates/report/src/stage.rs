@@ -52,6 +52,7 @@ impl Stage {
     }
 
     /// How many numbers name one invocation of this stage.
+    #[doc(hidden)]
     pub const fn coordinates(self) -> usize {
         match self {
             Self::Vertex

@@ -93,19 +93,19 @@ impl Elements {
 #[non_exhaustive]
 pub struct Value {
     /// Its key in [`Finding::values`](crate::Finding::values), and in the message's braces.
-    pub name: Cow<'static, str>,
+    pub(crate) name: Cow<'static, str>,
     /// The type of each component.
     #[serde(rename = "type")]
-    pub ty: ValueType,
+    pub(crate) ty: ValueType,
     /// The number of components of a vector.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub components: Option<u32>,
     /// Where it starts among the record's values, unless it is constant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub word: Option<u32>,
+    word: Option<u32>,
     /// Its bits, if they were known when instrumenting.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub constant: Option<u64>,
+    constant: Option<u64>,
     /// Set where the word is a length that is to be shown in elements.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub elements: Option<Elements>,

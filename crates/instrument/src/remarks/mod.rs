@@ -1,4 +1,6 @@
 //! What a module contains, and what checking it will add.
+//!
+//! This is public for `spv-instrument info` alone, whose JSON is the supported form.
 
 mod cost;
 mod diff;
@@ -17,6 +19,7 @@ use crate::{Error, Options, edit, is_instrumented};
 /// What [`remarks`] adds to those on calls, functions and entry points.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Detail {
     /// Each place that is checked or skipped.
     pub sites: bool,
@@ -28,6 +31,7 @@ pub struct Detail {
 /// one object with a `kind`.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
+#[doc(hidden)]
 pub struct Remark(Kind);
 
 #[derive(Clone, Debug, Serialize)]
@@ -44,6 +48,7 @@ enum Kind {
 
 /// Describes any SPIR-V module. Where [`instrument`](crate::instrument) would refuse the module, a
 /// remark gives the reason in place of the figures that need it.
+#[doc(hidden)]
 pub fn remarks(words: &[u32], options: &Options, detail: Detail) -> Result<Vec<Remark>, Error> {
     let module = Module::parse(words)?;
     let subject = Subject::new(&module);

@@ -49,6 +49,7 @@ impl Coverage {
 
     /// Adds a module's [`Input::Coverage`] counters. With none, the module is listed even if it
     /// never runs.
+    #[doc(hidden)]
     pub fn add(&mut self, manifest: &Manifest, counters: &[u32]) {
         let is_coverage = |input: &Input| matches!(input, Input::Coverage { .. });
         if !manifest.inputs.iter().any(is_coverage) {
@@ -75,6 +76,7 @@ impl Coverage {
 
     /// Renames each source file for which `path_of` gives a path. Compilers record names relative
     /// to where they ran, which can clash and which other tools cannot open.
+    #[doc(hidden)]
     pub fn relocate<P: AsRef<Path>>(&mut self, mut path_of: impl FnMut(&str) -> Option<P>) {
         for module in self.0.values_mut() {
             let lines = module.functions.iter().flat_map(|function| &function.lines);
@@ -88,6 +90,7 @@ impl Coverage {
     }
 
     /// The counts of each source file. Code without line information is in none.
+    #[doc(hidden)]
     pub fn files(&self) -> BTreeMap<Arc<str>, FileCoverage> {
         let mut files = BTreeMap::new();
         for module in self.0.values() {

@@ -29,6 +29,7 @@ impl Coverage {
 
     /// Heads `summary` with a table, unless nothing was counted. Each source file has a row, as has
     /// each module without line information. The field `coverage` holds the totals.
+    #[doc(hidden)]
     pub fn summarise(&self, mut summary: Summary) -> Summary {
         if self.is_empty() {
             return summary;

@@ -26,6 +26,7 @@ pub enum DecodeError {
     Format(u32),
     /// It is shorter than its header says.
     #[error("the results are cut short: the header gives {expected} words, but there are {found}")]
+    #[non_exhaustive]
     Cut {
         /// The length in the header.
         expected: usize,

@@ -16,9 +16,6 @@ use super::{
 };
 use crate::shared::{Context, Exit, Program, Report};
 
-/// How many alternatives a module's manifest lists for a breakpoint that matched nothing.
-const ALTERNATIVES: usize = 13;
-
 /// Where to report, and the instruction that the finding names.
 type Stop = (Point, Inst);
 
@@ -35,7 +32,7 @@ pub(super) fn run<'m>(context: &mut Context<'m>, flows: &Flows<'m>) {
             Place::Line { file, line } => at_line(program, flows, file, *line),
             Place::Function(name) => at_function(program, flows, name),
             Place::Instruction(number) => at_instruction(program, flows, *number),
-            _ => at_exits(context),
+            Place::Exit => at_exits(context),
         };
         let sites = stops.map(|stops| {
             let first = context.manifest.sites.len() as u32;
@@ -161,7 +158,7 @@ fn at_line(
                 .map(|&file| sources.file(file).name.to_string());
             match (numbers.is_empty(), files.is_empty()) {
                 (false, _) => Miss::Lines(nearest.collect()),
-                (true, false) => Miss::Files(names.take(ALTERNATIVES).collect()),
+                (true, false) => Miss::Files(names.take(Miss::KEPT).collect()),
                 (true, true) => Miss::NoLines,
             }
         },
@@ -213,7 +210,7 @@ fn at_function(program: &Program<'_>, flows: &Flows<'_>, wanted: &str) -> Result
     or_miss(found.into_iter().flatten().map(before).collect(), || {
         let names = entries.into_iter().chain(starts).map(|(name, _)| name);
         let names: BTreeSet<_> = names.filter(|name| !name.starts_with('%')).collect();
-        Miss::Functions(names.into_iter().take(ALTERNATIVES).collect())
+        Miss::Functions(names.into_iter().take(Miss::KEPT).collect())
     })
 }
 
