@@ -11,7 +11,7 @@ use crate::{Error, shared::Context};
 
 pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
     vertex_fetch::run(context);
-    debug::run(context)?;
+    debug::run(context);
     // A check may rely on what came before it: a size is asked of a descriptor whose index is safe.
     for check in [
         memory::run,

@@ -3,10 +3,10 @@
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
     Id, Instruction, Module, Placed, Type,
-    spirv::{CooperativeMatrixLayout, GlslStd450Op, Op},
+    spirv::{GlslStd450Op, Op},
 };
 
-use super::{At, Bounded, Path};
+use super::{At, Bounded, MatrixLayout, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AccessKind {
@@ -129,7 +129,7 @@ impl At<'_, '_> {
             Op::CooperativeMatrixLoadTensorNV | Op::CooperativeMatrixStoreTensorNV => {
                 self.tensor_bytes(access)
             }
-            _ if access.is_spread() => self.matrix_bytes(access, path),
+            _ if access.is_spread() => Some(MatrixLayout::of(self.input, access)?.bytes(self)),
             _ => self.extent(access.placed(path)),
         }
     }
@@ -155,66 +155,6 @@ impl At<'_, '_> {
         };
         let rest = self.extent(last)?;
         Some(self.sum(start, rest))
-    }
-
-    fn matrix_bytes(&mut self, access: &Access<'_>, path: &Path) -> Option<Bounded> {
-        let (input, instruction) = (self.input, access.instruction);
-        let Type::CooperativeMatrix {
-            component,
-            rows,
-            columns,
-        } = input.ty(access.ty)
-        else {
-            return None;
-        };
-        let first = if access.kind == AccessKind::Read {
-            1
-        } else {
-            2
-        };
-        let (stride, by_column) = match instruction.op() {
-            Op::CooperativeMatrixLoadNV | Op::CooperativeMatrixStoreNV => {
-                (instruction.id(first), instruction.id(first + 1))
-            }
-            _ => {
-                let layout = instruction.id(first);
-                if input
-                    .constant(layout)
-                    .is_some_and(|layout| layout > CooperativeMatrixLayout::ColumnMajorKHR as u64)
-                {
-                    return None;
-                }
-                let (by_row, layout) = (self.uint(0), self.index_word(layout));
-                (instruction.id(first + 1), self.less(by_row, layout))
-            }
-        };
-        input.def(stride)?;
-        let [rows, columns] = [rows, columns].map(|count| self.index_word(count));
-        let (lines, line) = (
-            self.select(by_column, columns, rows),
-            self.select(by_column, rows, columns),
-        );
-        let bytes_of = |ty| {
-            input
-                .components(ty)
-                .map(|(scalar, count)| scalar.width() / 8 * count)
-        };
-        let component = bytes_of(component)?;
-        // The stride counts what the pointer points to, and an untyped pointer's counts components.
-        let unit = if input.pointee_of(access.pointer).is_some() {
-            bytes_of(path.target.ty)?
-        } else {
-            component
-        };
-
-        let (before_last, stride) = (self.one_less(lines), self.bounded(stride, u32::MAX));
-        let skipped = self.product(stride, before_last);
-        let (skipped, line) = (
-            self.scaled(skipped, unit),
-            self.bounded(line, u16::MAX.into()),
-        );
-        let line = self.scaled(line, component);
-        Some(self.sum(skipped, line))
     }
 
     pub(super) fn one_less(&mut self, count: Id) -> Bounded {

@@ -3,7 +3,7 @@
 use spv_instrument_ir::{Instruction, spirv::NonsemanticDebugbreakOp};
 use spv_instrument_report::{Check, Source};
 
-use super::flow::Flows;
+use super::{flow::Flows, replace_calls};
 use crate::shared::{Context, Report};
 
 const SET: &str = "NonSemantic.DebugBreak";
@@ -13,27 +13,20 @@ const SLANG_HEADER: &str = "spv_instrument.hlsli";
 const LOOK_BACK: usize = 4096;
 
 pub(super) fn run<'m>(context: &mut Context<'m>, flows: &Flows<'m>) {
-    let sets = context.input.imports(SET);
-    if !context.is_on(Check::DebugBreak) || sets.is_empty() {
+    if !context.is_on(Check::DebugBreak) {
         return;
     }
-    for instruction in context.program.instructions() {
-        if let Some((set, number)) = instruction.extended()
-            && sets.contains(&set)
-            && number == NonsemanticDebugbreakOp::DebugBreak as u32
-        {
-            let inst = instruction.inst();
-            let report = Report::new(Check::DebugBreak, inst, "a DebugBreak was reached");
-            let mut at = context.before(inst);
-            let report = at.show_variables(flows, inst, report);
-            let site = at.report(report);
-            if let Some(caller) = caller_of_assert(context, instruction) {
-                context.manifest.sites[site.0 as usize].source = Some(caller);
-            }
-            context.module.remove(inst);
+    let number = NonsemanticDebugbreakOp::DebugBreak as u32;
+    replace_calls(context, SET, number, |context, call| {
+        let inst = call.inst();
+        let report = Report::new(Check::DebugBreak, inst, "a DebugBreak was reached");
+        let mut at = context.before(inst);
+        let report = at.show_variables(flows, inst, report);
+        let site = at.report(report);
+        if let Some(caller) = caller_of_assert(context, call) {
+            context.manifest.sites[site.0 as usize].source = Some(caller);
         }
-    }
-    context.drop_unused_imports(SET);
+    });
 }
 
 fn caller_of_assert(context: &Context<'_>, call: Instruction<'_>) -> Option<Source> {

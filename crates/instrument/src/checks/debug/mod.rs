@@ -12,15 +12,12 @@ mod printf;
 mod scopes;
 mod variables;
 
-use spv_instrument_ir::{Id, Inst};
+use spv_instrument_ir::{Id, Inst, Instruction};
 
-use crate::{
-    Error,
-    shared::{At, Context, Report},
-};
+use crate::shared::{At, Context, Report};
 use flow::Flows;
 
-pub(super) fn run(context: &mut Context<'_>) -> Result<(), Error> {
+pub(super) fn run(context: &mut Context<'_>) {
     let flows = Flows::new(context.program);
     // Code for one place runs in this order, so a line counts before what it does is reported.
     coverage::run(context, &flows);
@@ -28,7 +25,27 @@ pub(super) fn run(context: &mut Context<'_>) -> Result<(), Error> {
     printf::run(context);
     debug_break::run(context, &flows);
     abort::run(context, &flows);
-    Ok(())
+}
+
+/// Lets `replace` write what takes the place of each instruction `number` of an extended set. The
+/// set's import goes with its last use.
+fn replace_calls<'m>(
+    context: &mut Context<'m>,
+    set: &str,
+    number: u32,
+    mut replace: impl FnMut(&mut Context<'m>, Instruction<'m>),
+) {
+    let imports = context.input.imports(set);
+    if imports.is_empty() {
+        return;
+    }
+    let is_wanted = |(import, own)| own == number && imports.contains(&import);
+    let instructions = context.program.instructions();
+    for call in instructions.filter(|at| at.extended().is_some_and(is_wanted)) {
+        replace(context, call);
+        context.module.remove(call.inst());
+    }
+    context.drop_unused_imports(set);
 }
 
 /// Reports before `inst` what `build` gives, for the invocations that the user asked about.

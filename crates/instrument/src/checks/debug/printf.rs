@@ -6,26 +6,17 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::Check;
 
-use super::{format, report_if_chosen};
+use super::{format, replace_calls, report_if_chosen};
 use crate::shared::{Context, Report};
 
 const SET: &str = "NonSemantic.DebugPrintf";
 
 pub(super) fn run(context: &mut Context<'_>) {
-    let sets = context.input.imports(SET);
-    if !context.is_on(Check::Printf) || sets.is_empty() {
+    if !context.is_on(Check::Printf) {
         return;
     }
-    for instruction in context.program.instructions() {
-        if let Some((set, number)) = instruction.extended()
-            && sets.contains(&set)
-            && number == NonsemanticDebugprintfOp::DebugPrintf as u32
-        {
-            print(context, instruction);
-            context.module.remove(instruction.inst());
-        }
-    }
-    context.drop_unused_imports(SET);
+    let number = NonsemanticDebugprintfOp::DebugPrintf as u32;
+    replace_calls(context, SET, number, print);
 }
 
 fn print(context: &mut Context<'_>, call: Instruction<'_>) {

@@ -6,6 +6,8 @@ use spv_instrument_ir::{
     spirv::{Op, StorageClass},
 };
 
+use crate::shared::passed;
+
 /// How a value comes from others, as far as addresses go. An address in a `uvec2` is followed
 /// through its low word.
 #[derive(Clone, Copy)]
@@ -241,11 +243,7 @@ impl Graph<'_> {
 
     fn call(&mut self, call: Instruction<'_>, result: Id) {
         let module = self.module;
-        let callee = module.function(call.id(0));
-        let parameters = callee
-            .into_iter()
-            .flat_map(|callee| module.parameters(callee));
-        for (parameter, argument) in parameters.zip(call.ids_from(1)) {
+        for (parameter, argument) in passed(module, call) {
             self.copy(self.holder(argument), parameter);
             if is_local(module, argument) {
                 self.copy(parameter, self.holder(argument));

@@ -11,7 +11,7 @@ mod windows;
 
 use bits::address;
 use spv_instrument_ir::{
-    Id, Module, Type,
+    Id, Module,
     spirv::{Capability, MemoryAccess, Op, StorageClass},
 };
 use spv_instrument_report::{Check, ValueType};
@@ -19,6 +19,7 @@ use windows::Windows;
 
 use crate::shared::{
     Access, AccessKind, Context, ElementName, Path, PathStep, Remedy, Report, StepKind,
+    pointer_class,
 };
 
 const NO_FAULT: u32 = 5;
@@ -58,14 +59,7 @@ pub(super) fn run(context: &mut Context<'_>) {
 }
 
 fn is_physical(module: &Module, pointer: Id) -> bool {
-    let ty = module.ty(module.type_of(pointer));
-    matches!(
-        ty,
-        Type::Pointer {
-            class: StorageClass::PhysicalStorageBuffer,
-            ..
-        }
-    )
+    pointer_class(module, pointer) == Some(StorageClass::PhysicalStorageBuffer)
 }
 
 fn check<'m>(

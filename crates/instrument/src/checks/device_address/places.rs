@@ -8,6 +8,7 @@ use spv_instrument_ir::{
 };
 
 use super::flow::Form;
+use crate::shared::passed;
 
 /// A way in which a value gets into a place.
 #[derive(Clone, Copy)]
@@ -85,11 +86,8 @@ impl Places {
     }
 
     fn call(&mut self, module: &Module, inst: Instruction<'_>) {
-        let Some(callee) = module.function(inst.id(0)) else {
-            return;
-        };
         let (call, mut lent) = (inst.inst(), FxHashSet::default());
-        for (parameter, argument) in module.parameters(callee).zip(inst.ids_from(1)) {
+        for (parameter, argument) in passed(module, inst) {
             let cells = [parameter, argument].map(|id| self.cells.get(&id).copied());
             match cells {
                 [None, None] => self.write(parameter, Write::Value(call, argument)),

@@ -265,28 +265,17 @@ impl<'m> Windows<'m> {
 
     /// Adds a phi or select of empty windows, whose operands are put in later.
     fn begin_choice(&mut self, context: &mut Context<'m>, original: Instruction<'m>) -> Id {
-        let (ty, window) = (
-            context.module.type_of(self.empty),
-            context.module.fresh_id(),
-        );
-        if original.op() == Op::Select {
+        let window = if original.op() == Op::Select {
             let mut at = context.after(original.inst());
-            let boolean = at.module.bool_type();
+            let (ty, boolean) = (at.module.type_of(self.empty), at.module.bool_type());
             let conditions = at.module.vector_type(boolean, 4);
             let conditions = at.value(Op::CompositeConstruct, conditions, &[original.id(0); 4]);
-            let words = [ty, window, conditions, self.empty, self.empty];
-            at.cursor().emit(Op::Select, &words.map(|id| id.0));
+            at.value(Op::Select, ty, &[conditions, self.empty, self.empty])
+        } else if let Some(phi) = context.phi_beside(original.inst(), self.empty) {
+            phi
         } else {
-            let module = &mut context.module;
-            let Some(block) = module.block_of(original.inst()) else {
-                return self.empty;
-            };
-            let parents = module.get(original.inst()).ids_from(1).step_by(2);
-            let incoming: Vec<_> = parents
-                .filter_map(|label| Some((self.empty, module.block(label)?)))
-                .collect();
-            module.add_phi(block, ty, window, &incoming);
-        }
+            return self.empty;
+        };
         self.pending.push(Pending::Choice { original, window });
         window
     }

@@ -7,7 +7,7 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::Message;
 
-use crate::shared::{Program, Report};
+use crate::shared::{Program, Report, passed};
 
 /// An image, as far as it can be traced towards its descriptor.
 pub(super) struct Subject {
@@ -27,9 +27,7 @@ impl Arguments {
             .instructions()
             .filter(|inst| inst.op() == Op::FunctionCall)
         {
-            let callee = input.function(call.id(0)).into_iter();
-            let parameters = callee.flat_map(|callee| input.parameters(callee));
-            for (parameter, argument) in parameters.zip(call.ids_from(1)) {
+            for (parameter, argument) in passed(input, call) {
                 let (origin, _) = trace(input, argument);
                 let known = arguments.entry(parameter).or_insert(Some(origin));
                 *known = known.filter(|&known| known == origin);

@@ -5,7 +5,7 @@ use spv_instrument_ir::{
     spirv::{Dim, ImageOperands, Op, StorageClass},
 };
 
-use crate::shared::{Access, AccessKind};
+use crate::shared::{Access, AccessKind, pointer_class};
 
 /// Where an access gets its image.
 #[derive(Clone, Copy)]
@@ -34,16 +34,8 @@ impl Texel {
             Op::ImageFetch | Op::ImageSparseFetch | Op::ImageRead | Op::ImageSparseRead => true,
             Op::ImageWrite => true,
             Op::Load | Op::Store | Op::ExtInst => false,
-            _ => Access::of(module, inst).iter().any(|access| {
-                let pointer = module.ty(module.type_of(access.pointer));
-                matches!(
-                    pointer,
-                    Type::Pointer {
-                        class: StorageClass::Image,
-                        ..
-                    }
-                )
-            }),
+            _ => (Access::of(module, inst).iter())
+                .any(|access| pointer_class(module, access.pointer) == Some(StorageClass::Image)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spv_instrument_ir::{
-    Block, Function, Inst, Instruction, Module, Type,
+    Block, Function, Inst, Instruction, Module,
     spirv::{Op, StorageClass},
 };
 use spv_instrument_report::Check;
@@ -13,7 +13,7 @@ use crate::{
         calls::Effect,
         flow::{Edge, Flow, Flows},
     },
-    shared::{Context, Remedy},
+    shared::{Context, Remedy, pointer_class},
 };
 
 /// Whether all the invocations of a workgroup have to run `instruction`.
@@ -103,14 +103,14 @@ fn is_write(input: &Module, instruction: Instruction<'_>) -> bool {
             Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
         )
         || (Op::AtomicStore as u32..=Op::AtomicXor as u32).contains(&(op as u32));
-    let is_shared = || match input.ty(input.type_of(instruction.id(0))) {
-        // A mesh's indices must be valid whoever was to write them.
-        Type::Pointer { class, .. } => !matches!(
-            class,
-            StorageClass::Function | StorageClass::Private | StorageClass::Output
-        ),
-        _ => false,
-    };
+    // A mesh's indices must be valid whoever was to write them.
+    let spared = [
+        StorageClass::Function,
+        StorageClass::Private,
+        StorageClass::Output,
+    ];
+    let is_shared =
+        || pointer_class(input, instruction.id(0)).is_some_and(|class| !spared.contains(&class));
     op == Op::ImageWrite || stores && is_shared()
 }
 

@@ -10,7 +10,7 @@ use super::{
     calls::Effect,
     flow::{Flow, Flows},
 };
-use crate::shared::{At, Context, Entry};
+use crate::shared::{At, Context, Entry, functions_of};
 use message::Messages;
 
 const CAPABILITY_ABORT: u32 = 5120;
@@ -35,13 +35,7 @@ pub(super) fn run<'m>(context: &mut Context<'m>, flows: &Flows<'m>) {
     let entries: Vec<_> = entries
         .filter(|entry| aborts.is_in(entry.point.function))
         .collect();
-    let mut functions: Vec<_> = entries
-        .iter()
-        .flat_map(|entry| &entry.functions)
-        .copied()
-        .collect();
-    functions.sort_unstable();
-    functions.dedup();
+    let functions = functions_of(&entries);
 
     let mut messages = Messages::new(input);
     let (live, dead): (Vec<_>, Vec<_>) = (input.section(Section::Functions))

@@ -16,7 +16,7 @@ use spv_instrument_ir::{
 use spv_instrument_report::Message;
 
 use super::flow::{Flow, Flows};
-use crate::shared::{At, Program, Report, record_type};
+use crate::shared::{At, Program, Report, passed, record_type};
 
 /// Each variable adds code to the site, and so time to the driver's compile.
 const MAX_SHOWN: usize = 30;
@@ -122,12 +122,8 @@ impl Shared {
             .section(Section::Functions)
             .filter(|at| at.op() == Op::FunctionCall)
         {
-            let callee = input.function(call.id(0));
-            let parameters = callee
-                .into_iter()
-                .flat_map(|callee| input.parameters(callee));
             let is_whole = |id| input.def(id).is_some_and(|def| def.op() == Op::Variable);
-            let pairs = parameters.zip(call.ids_from(1));
+            let pairs = passed(input, call);
             unsafe_parameters.extend(pairs.filter(|pair| !is_whole(pair.1)).map(|pair| pair.0));
         }
         Self {

@@ -11,7 +11,7 @@ use spv_instrument_ir::{
 use spv_instrument_report::Message;
 
 use super::{CHECK, floats::Floats};
-use crate::shared::{At, Context, NO_SITE};
+use crate::shared::{At, Context, NO_SITE, passed};
 
 /// A larger value is not tested as a whole, only once a part is taken from it.
 const MAX_TESTED_PARTS: u32 = 16;
@@ -94,7 +94,10 @@ impl<'m> Origins<'m> {
         let mut at = context.after(instruction.inst());
         let inherited = match op {
             Op::Undef => return self.none,
-            Op::Phi => return self.begin_phi(&mut at, instruction),
+            Op::Phi => {
+                let companion = at.phi_beside(instruction.inst(), self.none);
+                return companion.unwrap_or(self.none);
+            }
             Op::FunctionParameter => return self.take_over(&mut at, result),
             Op::FunctionCall => return self.take_over(&mut at, first),
             Op::Load => self.behind(&mut at, first),
@@ -122,21 +125,6 @@ impl<'m> Origins<'m> {
         at.select(finite, self.none, origin)
     }
 
-    /// The operands are filled in last, since some come from further on.
-    fn begin_phi(&self, at: &mut At<'_, '_>, phi: Instruction<'_>) -> Id {
-        let module = &mut at.module;
-        let Some(block) = module.block_of(phi.inst()) else {
-            return self.none;
-        };
-        let parents = module.get(phi.inst()).ids_from(1).step_by(2);
-        let incoming: Vec<_> = parents
-            .filter_map(|label| Some((self.none, module.block(label)?)))
-            .collect();
-        let (origin, uint) = (module.fresh_id(), module.uint_type());
-        module.add_phi(block, uint, origin, &incoming);
-        origin
-    }
-
     fn complete_phi(&self, context: &mut Context<'_>, phi: Instruction<'_>) {
         let companion = phi
             .result()
@@ -156,11 +144,7 @@ impl<'m> Origins<'m> {
     /// A pointer's companion is copied in before the call and out after it.
     fn pass_arguments(&mut self, context: &mut Context<'_>, call: Instruction<'_>) {
         let input = context.input;
-        let parameters = input
-            .function(call.id(0))
-            .into_iter()
-            .flat_map(|callee| input.parameters(callee));
-        for (parameter, argument) in parameters.zip(call.ids_from(1)) {
+        for (parameter, argument) in passed(input, call) {
             if input.pointee_of(parameter).is_some() {
                 self.copy(&mut context.before(call.inst()), parameter, argument);
                 self.copy(&mut context.after(call.inst()), argument, parameter);

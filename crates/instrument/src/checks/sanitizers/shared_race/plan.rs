@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spv_instrument_ir::{
-    Function, Id, Inst, Module, Section,
+    Id, Inst, Module, Section,
     spirv::{ExecutionModel, StorageClass},
 };
 
@@ -14,7 +14,7 @@ use super::{
     records::Region,
     touches::{self, Touch, is_block},
 };
-use crate::shared::{Context, Entry, Uses};
+use crate::shared::{Context, Entry, Uses, functions_of};
 
 /// The most invocations in a workgroup whose size is not known yet.
 const MAX_INVOCATIONS: u32 = 2048;
@@ -91,13 +91,7 @@ impl<'m> Plan<'m> {
         let (input, program) = (context.input, context.program);
         let touching = groups.iter().flatten().map(|touch| touch.inst);
         let entries = reaching(input, program.entries(), touching.clone());
-        let mut functions: Vec<Function> = entries
-            .iter()
-            .flat_map(|entry| entry.functions.iter().copied())
-            .collect();
-        functions.sort_unstable();
-        functions.dedup();
-        let barriers = barriers::find(program, &functions, uses)?;
+        let barriers = barriers::find(program, &functions_of(&entries), uses)?;
 
         let invocations = entries
             .iter()

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use spv_instrument_ir::{
-    Id, Inst, Module, Type,
+    Id, Inst, Module,
     spirv::{Decoration, Op, StorageClass},
 };
 
 use super::{CHECK, matrices::Matrix};
-use crate::shared::{Access, AccessKind, Context, Path, StepKind};
+use crate::shared::{Access, AccessKind, Context, Path, StepKind, pointer_class};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -66,7 +66,8 @@ pub(super) fn find(context: &mut Context<'_>) -> Vec<Vec<Touch>> {
     let mut all_traced = true;
     let accesses =
         (context.program.instructions()).flat_map(|instruction| Access::of(input, instruction));
-    for access in accesses.filter(|access| is_workgroup_pointer(input, access.pointer)) {
+    let is_shared = |pointer| pointer_class(input, pointer) == Some(StorageClass::Workgroup);
+    for access in accesses.filter(|access| is_shared(access.pointer)) {
         match trace(input, &access) {
             Ok(touch) => {
                 let variable = Some(touch.path.root).filter(|&root| !is_block(input, root));
@@ -111,16 +112,6 @@ fn can_race(touches: &[Touch]) -> bool {
     kinds
         .iter()
         .any(|a| kinds.iter().any(|&b| a.conflicts_with(b)))
-}
-
-fn is_workgroup_pointer(input: &Module, pointer: Id) -> bool {
-    matches!(
-        input.ty(input.type_of(pointer)),
-        Type::Pointer {
-            class: StorageClass::Workgroup,
-            ..
-        }
-    )
 }
 
 fn trace(input: &Module, access: &Access<'_>) -> Result<Touch, &'static str> {
