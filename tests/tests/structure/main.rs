@@ -8,6 +8,7 @@ mod indices;
 mod linking;
 mod sources;
 mod splitting;
+mod unmeasured;
 
 use spv_instrument_ir::Module;
 use spv_instrument_tests::{Outcome, Project, Shader};

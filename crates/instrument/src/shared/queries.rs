@@ -1,8 +1,11 @@
 //! Small questions about the input that several checks ask.
 
-use spv_instrument_ir::{Function, Id, Instruction, Module, Type, spirv::StorageClass};
+use spv_instrument_ir::{
+    Function, Id, Inst, Instruction, Module, Type,
+    spirv::{Capability, Op, StorageClass},
+};
 
-use super::Entry;
+use super::{Entry, Program};
 
 /// The storage class of a typed or untyped pointer.
 pub(crate) fn pointer_class(module: &Module, pointer: Id) -> Option<StorageClass> {
@@ -26,4 +29,37 @@ pub(crate) fn functions_of(entries: &[&Entry]) -> Vec<Function> {
     functions.sort_unstable();
     functions.dedup();
     functions
+}
+
+impl Program<'_> {
+    /// The cooperative-vector instructions that use memory of `class`. No check can measure them,
+    /// so they are no [`Access`](super::Access), and must be listed as skipped.
+    pub fn vector_accesses(&self, class: StorageClass) -> Vec<Inst> {
+        let input = self.input;
+        if !input.has_capability(Capability::CooperativeVectorNV)
+            && !input.has_capability(Capability::CooperativeVectorTrainingNV)
+        {
+            return Vec::new();
+        }
+        let uses_class = |instruction: &Instruction<'_>| {
+            let mut operands = instruction.id_operands().map(|index| instruction.id(index));
+            operands.any(|id| pointer_class(input, id) == Some(class))
+        };
+        self.instructions()
+            .filter(|instruction| is_vector_access(instruction.op()) && uses_class(instruction))
+            .map(Instruction::inst)
+            .collect()
+    }
+}
+
+fn is_vector_access(op: Op) -> bool {
+    matches!(
+        op,
+        Op::CooperativeVectorLoadNV
+            | Op::CooperativeVectorStoreNV
+            | Op::CooperativeVectorMatrixMulNV
+            | Op::CooperativeVectorMatrixMulAddNV
+            | Op::CooperativeVectorOuterProductAccumulateNV
+            | Op::CooperativeVectorReduceSumAccumulateNV
+    )
 }

@@ -23,6 +23,7 @@ use crate::shared::{
 };
 
 const NO_FAULT: u32 = 5;
+const UNKNOWN_SIZE: &str = "the size of the access is not known";
 
 pub(super) fn run(context: &mut Context<'_>) {
     let input = context.input;
@@ -31,9 +32,12 @@ pub(super) fn run(context: &mut Context<'_>) {
     {
         return;
     }
+    let program = context.program;
+    for inst in program.vector_accesses(StorageClass::PhysicalStorageBuffer) {
+        context.skip(Check::DeviceAddress, inst, UNKNOWN_SIZE);
+    }
     let mut windows = None;
-    let accesses = context
-        .program
+    let accesses = program
         .instructions()
         .flat_map(|inst| Access::of(input, inst));
     for access in accesses.filter(|access| is_physical(input, access.pointer)) {
@@ -43,11 +47,7 @@ pub(super) fn run(context: &mut Context<'_>) {
             Some((path, size.id))
         });
         let Some((path, size)) = measured else {
-            context.skip(
-                Check::DeviceAddress,
-                inst,
-                "the size of the access is not known",
-            );
+            context.skip(Check::DeviceAddress, inst, UNKNOWN_SIZE);
             continue;
         };
         let windows = windows.get_or_insert_with(|| Windows::new(context));

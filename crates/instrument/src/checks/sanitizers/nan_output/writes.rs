@@ -7,7 +7,7 @@ use spv_instrument_ir::{
 
 use super::{CHECK, floats::Floats, origins::Origins};
 use crate::checks::sanitizers::element_name;
-use crate::shared::{Access, AccessKind, At, Context, ElementName, Path, is_finite_constant};
+use crate::shared::{Access, At, Context, ElementName, Path, is_finite_constant};
 
 pub(super) struct Write {
     pub inst: Inst,
@@ -44,7 +44,7 @@ impl Write {
                     context.skip(
                         CHECK,
                         write.inst,
-                        "the value is a cooperative matrix, or too large to test part by part",
+                        "the value is a cooperative matrix or vector, or too large to test part by part",
                     );
                 }
                 Source::Behind(source) if !is_safe_to_load(context, write.inst, source) => {
@@ -75,20 +75,24 @@ impl Write {
 
     fn of_pointer(input: &Module, instruction: Instruction<'_>) -> Option<(Self, Id)> {
         use StorageClass::{Image, Output, PhysicalStorageBuffer, StorageBuffer, Uniform};
-        let access = Access::of(input, instruction)
-            .pop()
-            .filter(|access| access.kind != AccessKind::Read)?;
-        let source = match instruction.op() {
-            Op::AtomicStore | Op::AtomicExchange | Op::AtomicFAddEXT => {
-                Source::Value(instruction.id(3))
-            }
-            Op::CopyMemory => Source::Behind(instruction.id(1)),
-            Op::Store | Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixStoreNV => {
-                Source::Value(instruction.id(1))
+        let stored = |index| {
+            let value = instruction.id(index);
+            (Source::Value(value), input.type_of(value))
+        };
+        let (source, ty) = match instruction.op() {
+            Op::AtomicStore | Op::AtomicExchange | Op::AtomicFAddEXT => stored(3),
+            Op::CooperativeVectorStoreNV => stored(2),
+            Op::Store
+            | Op::CooperativeMatrixStoreKHR
+            | Op::CooperativeMatrixStoreNV
+            | Op::CooperativeMatrixStoreTensorNV => stored(1),
+            Op::CopyMemory => {
+                let read = *Access::of(input, instruction).first()?;
+                (Source::Behind(read.pointer), read.ty)
             }
             _ => return None,
         };
-        let path = Path::trace(input, access.pointer)?;
+        let path = Path::trace(input, instruction.id(0))?;
         matches!(
             path.class,
             Output | StorageBuffer | Uniform | PhysicalStorageBuffer | Image
@@ -100,7 +104,7 @@ impl Write {
                 path: Some(path),
                 source,
             };
-            (write, access.ty)
+            (write, ty)
         })
     }
 

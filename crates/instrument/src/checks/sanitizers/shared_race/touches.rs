@@ -63,7 +63,15 @@ pub(super) struct Touch {
 pub(super) fn find(context: &mut Context<'_>) -> Vec<Vec<Touch>> {
     let input = context.input;
     let mut groups = BTreeMap::<Option<Id>, Vec<Touch>>::new();
-    let mut all_traced = true;
+    let vectors = context.program.vector_accesses(StorageClass::Workgroup);
+    let mut all_traced = vectors.is_empty();
+    for inst in vectors {
+        context.skip(
+            CHECK,
+            inst,
+            "the extent of a cooperative vector is not known",
+        );
+    }
     let accesses =
         (context.program.instructions()).flat_map(|instruction| Access::of(input, instruction));
     let is_shared = |pointer| pointer_class(input, pointer) == Some(StorageClass::Workgroup);
