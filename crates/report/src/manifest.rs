@@ -260,7 +260,7 @@ pub struct Source {
     /// The column, from 1, where the compiler gave one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub column: Option<u32>,
-    /// The line's text. Findings have it where the module embeds its source.
+    /// The line's text. Findings have it where the module embeds its source, up to 1,024 bytes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }

@@ -10,6 +10,9 @@ use crate::{
     Source, Stage, ValueType, layout::fetch, message::fill,
 };
 
+/// Each finding has a copy of its line, and a generated source can be one line of megabytes.
+const MAX_LINE_BYTES: usize = 1024;
+
 /// A module's embedded source, split into lines when a finding first needs one.
 pub(super) struct Texts<'a> {
     manifest: &'a Manifest,
@@ -22,7 +25,7 @@ impl<'a> Texts<'a> {
         Self { manifest, files }
     }
 
-    /// `source`, with its line's text where that is embedded.
+    /// `source`, with its line's text where that is embedded and not too long.
     fn complete(&self, source: &Source) -> Source {
         let files = self.files.get_or_init(|| {
             let sources = self.manifest.sources.iter();
@@ -33,6 +36,7 @@ impl<'a> Texts<'a> {
             .get(&*source.file)
             .zip((source.line as usize).checked_sub(1));
         let text = line.and_then(|(lines, index)| lines.get(index));
+        let text = text.filter(|text| text.len() <= MAX_LINE_BYTES);
         Source {
             text: text.map(|&text| text.to_owned()),
             ..source.clone()

@@ -3,7 +3,8 @@
 use proptest::{collection::vec, prelude::*, sample::Index};
 use spv_instrument_report::{
     Capacity, Check, CommandKind, DecodeError, Decoded, Draw, Instruction, Line, Manifest, Message,
-    ModuleUse, Severity, Site, Stage, Value, ValueType, Writer, decode, is_clean,
+    ModuleUse, Severity, Site, Source, SourceFile, Stage, Value, ValueType, Writer, decode,
+    is_clean,
     layout::{area, block, header, record, slot},
 };
 
@@ -155,6 +156,21 @@ fn clearing_keeps_the_commands_and_restarting_forgets_them() {
     host.writer.restart(&mut host.words).unwrap();
     assert_eq!(host.push(9), Some(fitted[0]));
     assert!(host.findings().is_empty());
+}
+
+#[test]
+fn a_finding_does_not_copy_a_huge_source_line() {
+    let mut host = Host::with_room_for(8);
+    let text = format!("short;\n{}", "long;".repeat(10_000));
+    host.manifest.sources = vec![SourceFile::new("a.vert".into(), text)];
+    let block = host.push(0).unwrap();
+    for line in [1, 2] {
+        host.manifest.sites[line as usize].source = Some(Source::new("a.vert", line, 0));
+        host.fire(block, line, 0);
+    }
+    let findings = host.decode().unwrap().findings.into_iter();
+    let texts: Vec<_> = findings.map(|it| it.source.unwrap().text).collect();
+    assert_eq!(texts, [Some("short;".to_owned()), None]);
 }
 
 #[test]
