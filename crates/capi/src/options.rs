@@ -43,6 +43,7 @@ impl Settings {
             "eager" => options.eager = value.parse()?,
             "null-descriptors" => options.null_descriptors = value.parse()?,
             "draw-parameters" => options.draw_parameters = value.parse()?,
+            "non-uniform-lengths" => options.non_uniform_lengths = value.parse()?,
             "shared-memory-limit" => options.shared_memory_limit = value.parse()?,
             "break" => options.breakpoints.push(value.parse()?),
             "invocation" => options.invocation = Some(value.parse()?),

@@ -115,10 +115,10 @@ impl State {
     }
 
     fn take(&mut self) -> Result<Decoded> {
-        if !self.is_written() {
+        let words = self.memory.words();
+        if report::is_clean(words) {
             return Ok(Decoded::default());
         }
-        let words = self.memory.words();
         let manifest_of = |id| self.modules.get(&id).map(|module| &*module.manifest);
         let decoded = report::decode(words, |module| manifest_of(module.id));
         self.writer.clear(words);
@@ -128,16 +128,12 @@ impl State {
     }
 
     fn reset(&mut self) {
-        if self.is_written() {
-            self.writer.clear(self.memory.words());
+        let words = self.memory.words();
+        if !report::is_clean(words) {
+            self.writer.clear(words);
         }
-        self.writer.restart(self.memory.words());
+        self.writer.restart(words);
         self.modules.clear();
-    }
-
-    /// Coverage counts without marking the buffer.
-    fn is_written(&mut self) -> bool {
-        !report::is_clean(self.memory.words()) || self.modules.values().any(|it| it.counters != 0)
     }
 }
 

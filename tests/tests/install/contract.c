@@ -62,7 +62,7 @@ static void options_reach_the_manifest(void) {
         {"name", "lit"}, {"skip", "printf"}, {"checks", "all"}, {"legal", "none"}, {"set", "3"}, {"slot", "20"},
         {"entry", "main"}, {"stage", "compute"}, {"eager", "true"}, {"null-descriptors", "false"},
         {"draw-parameters", "false"}, {"shared-memory-limit", "16384"}, {"break", "share"}, {"invocation", "2,0,0"},
-        {"specialization", "0=1, 2=3"},
+        {"specialization", "0=1, 2=3"}, {"non-uniform-lengths", "false"},
     };
     SpviOptions *options = spvi_options_create();
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) OK(spvi_options_set(options, pairs[i][0], pairs[i][1]));
