@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -13,12 +13,12 @@ use crate::{process, workspace};
 const MOST_SEED_BYTES: u64 = 8 << 10;
 const MOST_INPUT_BYTES: u64 = 32 << 10;
 
-/// Fuzz the readers of untrusted input, all at once; run `corpus` first for more modules to start from
+/// Fuzz the readers of untrusted input, one after another; run `corpus` first for more modules to start from
 #[derive(clap::Args)]
 pub struct Args {
     /// The targets [default: all]
     targets: Vec<Target>,
-    /// How long to run
+    /// How long to run each
     #[arg(long, default_value = "600")]
     seconds: u32,
 }
@@ -52,23 +52,10 @@ pub fn run(args: Args) -> Result<()> {
         [] => Target::value_variants(),
         named => named,
     };
-    let running = targets
-        .iter()
-        .map(|target| target.start(&dir, args.seconds));
     let mut failed = false;
-    for (target, mut child) in targets.iter().zip(running.collect::<Result<Vec<_>>>()?) {
-        let (status, log) = (child.wait()?, target.log(&dir));
-        let text = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
-        let outcome = text
-            .lines()
-            .rfind(|line| line.starts_with("Done ") || line.contains("written to"));
-        eprintln!(
-            "{}: {} ({})",
-            target.name(),
-            outcome.unwrap_or("no result"),
-            log.display()
-        );
-        failed |= !status.success();
+    // One at a time, so that each has a core for the whole of its time.
+    for target in targets {
+        failed |= !target.fuzz(&dir, args.seconds)?;
     }
     ensure!(
         !failed,
@@ -80,10 +67,6 @@ pub fn run(args: Args) -> Result<()> {
 impl Target {
     fn name(self) -> String {
         format!("{self:?}").to_lowercase()
-    }
-
-    fn log(self, dir: &Path) -> PathBuf {
-        dir.join(format!("{}.log", self.name()))
     }
 
     fn seeds(self) -> Result<Vec<PathBuf>> {
@@ -108,7 +91,8 @@ impl Target {
         Ok(seeds)
     }
 
-    fn start(self, dir: &Path, seconds: u32) -> Result<Child> {
+    /// Says how far the fuzzer got, and gives whether it found nothing.
+    fn fuzz(self, dir: &Path, seconds: u32) -> Result<bool> {
         let name = self.name();
         let corpus = dir.join("corpus").join(&name);
         fs::create_dir_all(&corpus)?;
@@ -122,6 +106,15 @@ impl Target {
             format!("-artifact_prefix={}-", dir.join(&name).display()),
             "-timeout=30".to_owned(),
         ]);
-        Ok(fuzzer.stderr(File::create(self.log(dir))?).spawn()?)
+        let log = dir.join(format!("{name}.log"));
+        let status = fuzzer.stderr(File::create(&log)?).status()?;
+        let text = fs::read(&log)?;
+        let text = String::from_utf8_lossy(&text);
+        let outcome = text
+            .lines()
+            .rfind(|line| line.contains("\tDONE ") || line.contains("written to"));
+        let outcome = outcome.unwrap_or("no result");
+        eprintln!("{name}: {outcome} ({})", log.display());
+        Ok(status.success())
     }
 }
