@@ -1,5 +1,6 @@
 //! `device-address` on a real driver: planted bugs beside twins that stay just in bounds.
 
+mod callbacks;
 mod differential;
 mod faults;
 mod roots;

@@ -51,7 +51,9 @@ pub(super) fn run(context: &mut Context<'_>) {
             continue;
         };
         let windows = windows.get_or_insert_with(|| Windows::new(context));
-        check(context, windows, &access, path, size);
+        if !windows.is_lost(context, access.pointer) {
+            check(context, windows, &access, path, size);
+        }
     }
     if let Some(windows) = windows {
         windows.finish(context);

@@ -29,6 +29,8 @@ pub(super) struct Places {
     cells: FxHashMap<Id, Id>,
     writes: FxHashMap<Id, SmallVec<[Write; 2]>>,
     escaped: FxHashSet<Id>,
+    /// The parameters of the functions that cooperative matrix operations call.
+    callback_parameters: FxHashSet<Id>,
 }
 
 impl Places {
@@ -56,11 +58,21 @@ impl Places {
         cell.filter(|cell| !self.escaped.contains(cell))
     }
 
+    /// Whether the driver passes `value` to a callback, so that no write is seen.
+    pub fn is_from_driver(&self, value: Id) -> bool {
+        self.callback_parameters.contains(&value)
+    }
+
     pub fn writes(&self, place: Id) -> &[Write] {
         self.writes.get(&place).map_or(&[], |writes| writes)
     }
 
     fn note(&mut self, module: &Module, function: Id, inst: Instruction<'_>) {
+        if inst.op() != Op::FunctionCall {
+            for callback in inst.callees() {
+                self.callback_parameters.extend(module.parameters(callback));
+            }
+        }
         let cell = self.cells.get(&inst.id(0)).copied();
         match (inst.op(), cell) {
             (Op::Load, _) => {}

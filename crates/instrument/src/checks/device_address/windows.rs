@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spv_instrument_ir::{Function, Id, Inst, Instruction, Module, spirv::Op};
 use spv_instrument_report::Check;
@@ -19,6 +19,12 @@ use super::{
 };
 use crate::shared::{At, Context, chain_shape};
 
+const HALF_AN_ADDRESS: &str =
+    "an address's low word passes through a variable that cannot be followed";
+/// A decode function's block can lie in a descriptor's buffer, which the address table need not have.
+const FROM_THE_DRIVER: &str =
+    "the driver passes this pointer to a cooperative matrix's callback, so its buffer is not known";
+
 /// Where a value's window comes from.
 enum Origin<'m> {
     /// It is that of another value.
@@ -29,8 +35,8 @@ enum Origin<'m> {
     Place(Instruction<'m>, Id),
     /// The instruction's result is a root.
     Root(Instruction<'m>),
-    /// It is half an address from a place that is not followed, so nothing can be said.
-    Lost(Instruction<'m>),
+    /// Nothing can be said of the instruction's result, for this reason.
+    Lost(Instruction<'m>, &'static str),
     /// The value is undefined, or no address. Its window is empty, so no access fits.
     Unknown,
 }
@@ -67,6 +73,8 @@ pub(super) struct Windows<'m> {
     pushed: BTreeMap<Home, PushedRoot>,
     /// The latest root from each home in a uniform buffer, with its window.
     uniform: BTreeMap<Home, (Inst, Id)>,
+    /// The values that are listed as skipped.
+    lost: FxHashSet<Inst>,
     pending: Vec<Pending<'m>>,
 }
 
@@ -84,6 +92,7 @@ impl<'m> Windows<'m> {
             caches: BTreeMap::new(),
             pushed: BTreeMap::new(),
             uniform: BTreeMap::new(),
+            lost: FxHashSet::default(),
             pending: Vec::new(),
         }
     }
@@ -106,10 +115,8 @@ impl<'m> Windows<'m> {
                     break context.after(def.inst()).load(variable);
                 }
                 Origin::Root(def) => break self.look_up(context, def, value),
-                Origin::Lost(def) => {
-                    let reason =
-                        "an address's low word passes through a variable that cannot be followed";
-                    context.skip(Check::DeviceAddress, def.inst(), reason);
+                Origin::Lost(def, reason) => {
+                    self.list_lost(context, def, reason);
                     break context.after(def.inst()).call_helper("open_window", &[]);
                 }
                 Origin::Unknown => break self.empty,
@@ -118,6 +125,29 @@ impl<'m> Windows<'m> {
         self.known
             .extend(passed.into_iter().map(|value| (value, window)));
         window
+    }
+
+    /// Whether `pointer` plainly comes from a value of which nothing can be said, so that an access
+    /// needs no code. That value is then listed as skipped.
+    pub fn is_lost(&mut self, context: &mut Context<'m>, mut pointer: Id) -> bool {
+        const MAX_STEPS: usize = 8;
+        for _ in 0..MAX_STEPS {
+            match self.origin(pointer) {
+                Origin::Value(earlier) => pointer = earlier,
+                Origin::Lost(def, reason) => {
+                    self.list_lost(context, def, reason);
+                    return true;
+                }
+                _ => break,
+            }
+        }
+        false
+    }
+
+    fn list_lost(&mut self, context: &mut Context<'m>, def: Instruction<'m>, reason: &str) {
+        if self.lost.insert(def.inst()) {
+            context.skip(Check::DeviceAddress, def.inst(), reason);
+        }
     }
 
     /// How many elements behind `pointer` lie in `window`. For a push constant that is worked out
@@ -189,6 +219,7 @@ impl<'m> Windows<'m> {
                 .places
                 .cell(def.id(0))
                 .map(|cell| Origin::Place(def, cell)),
+            _ if self.places.is_from_driver(value) => return Origin::Lost(def, FROM_THE_DRIVER),
             (Op::FunctionParameter, _) => Some(Origin::Place(def, value)),
             (Op::FunctionCall, _) => Some(Origin::Place(def, def.id(0))),
             (_, Derivation::Same(earlier)) => {
@@ -202,7 +233,7 @@ impl<'m> Windows<'m> {
         };
         match followed.filter(|_| !flow.is_mixed(value)) {
             Some(origin) => origin,
-            None if form == Form::LowWord => Origin::Lost(def),
+            None if form == Form::LowWord => Origin::Lost(def, HALF_AN_ADDRESS),
             None => Origin::Root(def),
         }
     }
