@@ -108,6 +108,13 @@ impl Outcome {
     }
 }
 
+/// The `message` of each JSON line.
+#[track_caller]
+pub fn messages(lines: &[Value]) -> Vec<&str> {
+    let messages = lines.iter().map(|line| line["message"].as_str());
+    messages.map(Option::unwrap).collect()
+}
+
 impl From<Output> for Outcome {
     fn from(output: Output) -> Self {
         Self {

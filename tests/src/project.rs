@@ -101,4 +101,22 @@ impl Project {
         }));
         outcome
     }
+
+    /// Runs a scenario unchecked, as an application under `exec ARGS`. The scenario must pass. The
+    /// outcome's standard output is the layer's JSON report.
+    #[track_caller]
+    pub fn run_scenario_under_layer(&self, scenario: &str, args: &[&str]) -> Outcome {
+        self.write("scenario.toml", scenario);
+        let mut command = self.command();
+        command
+            .args(["exec", "--format", "json", "--output", "report.json"])
+            .args(args)
+            .arg("--")
+            .arg(binary())
+            .args(["run", "scenario.toml", "--checks", "none"]);
+        let mut outcome = Outcome::of(&mut command);
+        outcome.expect_stdout(&["1 passed"]);
+        outcome.stdout = self.read_text("report.json");
+        outcome
+    }
 }

@@ -9,8 +9,7 @@ mod printf;
 mod values;
 mod walkthrough;
 
-use serde_json::Value;
-use spv_instrument_tests::{Outcome, Project, binary};
+use spv_instrument_tests::{Outcome, Project, messages};
 
 /// What instruments the shaders and reads their results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,22 +25,10 @@ impl Host {
     /// Runs a scenario. The outcome's standard output is the host's JSON report.
     #[track_caller]
     fn run(self, project: &Project, scenario: &str, args: &[&str]) -> Outcome {
-        if self == Self::Harness {
-            return project.run_scenario_with(scenario, args);
+        match self {
+            Self::Harness => project.run_scenario_with(scenario, args),
+            Self::Layer => project.run_scenario_under_layer(scenario, args),
         }
-        project.write("scenario.toml", scenario);
-        let mut command = project.command();
-        command
-            .args(["exec", "--format", "json", "--output", "report.json"])
-            .args(args);
-        command
-            .arg("--")
-            .arg(binary())
-            .args(["run", "scenario.toml", "--checks", "none"]);
-        let mut outcome = Outcome::of(&mut command);
-        assert!(outcome.stdout.contains("1 passed"), "{outcome}");
-        outcome.stdout = project.read_text("report.json");
-        outcome
     }
 }
 
@@ -86,9 +73,4 @@ fn line_of(code: &str, name: &str) -> u32 {
     let comment = format!("// {name}");
     let index = code.lines().position(|line| line.ends_with(&comment));
     index.unwrap_or_else(|| panic!("no line is marked {name}")) as u32 + 1
-}
-
-fn messages(findings: &[Value]) -> Vec<&str> {
-    let messages = findings.iter().map(|finding| finding["message"].as_str());
-    messages.map(Option::unwrap).collect()
 }

@@ -1,7 +1,7 @@
 //! The sanitizers under the layer, with an uninstrumented `run` as the application.
 
 use serde_json::Value;
-use spv_instrument_tests::{Project, binary};
+use spv_instrument_tests::Project;
 
 use crate::Dispatch;
 
@@ -10,33 +10,15 @@ fn under_layer(source: &str, data: &str) -> Vec<Value> {
     let project = Project::new();
     let shader = project.glsl("test.comp", source);
     let step = "dispatch = [1]\nspecialization = { 0 = 64 }";
-    project.write(
-        "app.toml",
-        Dispatch::new("none", &[data])
-            .step(step)
-            .scenario(shader.name()),
-    );
+    let scenario = Dispatch::new("none", &[data])
+        .step(step)
+        .scenario(shader.name());
     let checks = "divide-by-zero,undefined-math,nan-output,shared-race";
-    let layer = [
-        "exec",
-        "--checks",
-        checks,
-        "--format",
-        "json",
-        "--output",
-        "found.json",
-        "--",
-    ];
-    let app = binary();
-    let app = [app.to_str().unwrap(), "run", "app.toml", "--checks", "none"];
-    project
-        .cli(&[&layer[..], &app].concat())
-        .expect_stdout(&["1 passed"]);
-    let lines = project.read_text("found.json");
-    let lines = lines
-        .lines()
-        .map(|line| serde_json::from_str::<Value>(line).unwrap());
-    lines.filter(|line| line["kind"] != "summary").collect()
+    let mut lines = project
+        .run_scenario_under_layer(&scenario, &["--checks", checks])
+        .lines();
+    lines.retain(|line| line["kind"] != "summary");
+    lines
 }
 
 #[test]

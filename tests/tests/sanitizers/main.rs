@@ -11,7 +11,7 @@ mod races;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use spv_instrument_tests::{Build, Outcome, Project};
+use spv_instrument_tests::{Build, Outcome, Project, messages};
 
 /// Ends each line of a test's shader that must be reported.
 const BUG: &str = "// bug";
@@ -100,11 +100,4 @@ fn expect_silence(outcome: &Outcome) {
         outcome.expect_clean().of_kind("notice").is_empty(),
         "{outcome}"
     );
-}
-
-fn messages(findings: &[Value]) -> Vec<&str> {
-    findings
-        .iter()
-        .map(|finding| finding["message"].as_str().unwrap())
-        .collect()
 }

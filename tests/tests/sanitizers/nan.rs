@@ -149,7 +149,7 @@ fn only_the_channels_that_an_image_has_count() {
     let findings = expect_bugs(&outcome, source);
     expect_origins(&findings, source);
     assert_eq!(messages(&findings), ["NaN or infinity was written to full"]);
-    assert_eq!(findings[0]["hits"].as_u64().unwrap_or(1), 1);
+    assert_eq!(findings[0]["hits"], 1);
 }
 
 const PREAMBLE: &str = "#version 450\nlayout(push_constant) uniform Push { float zero; };";
