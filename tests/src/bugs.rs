@@ -1,9 +1,10 @@
 //! Faults of the software drivers that a shader meets with or without instrumentation.
 
-use crate::device::properties;
+use crate::device::{api_version, properties};
 use crate::skip::{Need, need};
 
 const GOOGLE: u32 = 0x1AE0;
+const MESA: u32 = 0x10005;
 
 /// A driver's fault that keeps a test from running on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub enum DriverBug {
     NagaImageArgument,
     /// SwiftShader runs no vertex shader for the index `u32::MAX`, even without primitive restart.
     LargestIndex,
+    /// lavapipe 22 resolves an attachment's first layer, whichever its view names.
+    ResolvedLayer,
 }
 
 /// Needs a driver that does not have `bug`.
@@ -24,6 +27,10 @@ pub fn free_of(bug: DriverBug) -> Need {
         DriverBug::NonUniformLength => "crashes on the length of a non-uniformly chosen buffer",
         DriverBug::NagaImageArgument => "crashes on naga's invalid image argument",
         DriverBug::LargestIndex => "does not shade the index 0xffffffff",
+        DriverBug::ResolvedLayer => {
+            let is_old = properties().vendor_id == MESA && api_version(1, 4).is_err();
+            return need(!is_old, "lavapipe 22 resolves only the first layer");
+        }
     };
     need(!is_swiftshader, format!("SwiftShader {cause}"))
 }

@@ -205,7 +205,8 @@ fn wgsl(file: &ShaderFile) -> Result<Vec<u32>, String> {
     let source = spv::DebugInfo {
         source_code: text,
         file_name: &name,
-        language: spv::SourceLanguage::WGSL,
+        // Debian 12's validation layer refuses a module that names WGSL.
+        language: spv::SourceLanguage::Unknown,
     };
     // naga's own guards would hide the faults that the checks look for.
     let options = spv::Options {

@@ -1,5 +1,7 @@
 //! Bad input is refused at its line and column, and untidy input is not.
 
+use spv_instrument_tests::{current_tools, satisfied};
+
 use crate::{sum_step, summing};
 
 /// Text of the good scenario, what replaces it, the place of the mistake and a part of its message.
@@ -118,10 +120,11 @@ fn a_scenario_saved_on_windows_gives_the_same_result() {
     let scenario = sum_step(r"..\mes shaders\größe.comp", rest).replace('\n', "\r\n");
     project.write("テスト 1/a b.toml", format!("\u{feff}{scenario}"));
     let saved = project.cli(&["run", "テスト 1", "--format", "json"]);
-    assert_eq!(
-        saved.expect_status(1).findings()[0]["source"]["file"],
-        "mes shaders/größe.comp"
-    );
+    let file = &saved.expect_status(1).findings()[0]["source"]["file"];
+    // Debian 12's glslang garbles a name that is not ASCII.
+    if satisfied(current_tools()) {
+        assert_eq!(file, "mes shaders/größe.comp");
+    }
     for (clean, saved) in clean.lines().iter().zip(&saved.lines()).take(2) {
         for field in ["/message", "/source/line", "/source/column", "/source/text"] {
             assert_eq!(clean.pointer(field), saved.pointer(field));

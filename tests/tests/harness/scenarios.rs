@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use spv_instrument_tests::{Outcome, Project, repository, satisfied};
+use spv_instrument_tests::{
+    DriverBug, Outcome, Project, current_tools, free_of, repository, require, satisfied,
+};
 
 /// The layer prints to the workers' standard output, which `run` passes to standard error.
 fn validated(command: &mut Command) -> Outcome {
@@ -11,9 +13,14 @@ fn validated(command: &mut Command) -> Outcome {
         ("VK_LAYER_VALIDATE_SYNC", "1"),
         ("VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "1"),
         ("VK_LAYER_REPORT_FLAGS", "error,warn"),
-        // How the releases of 2022 and 2023 spell it.
-        ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true"),
     ];
+    // Debian 12's layer knows only this spelling, which later ones warn of.
+    if current_tools().is_err() {
+        command.env(
+            "VK_LAYER_ENABLES",
+            "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+        );
+    }
     Outcome::of(command.envs(settings).args(["--format", "json"]))
 }
 
@@ -51,7 +58,28 @@ macro_rules! scenarios {
 
 scenarios! {
     addresses constants data descriptor_arrays draw_extensions draws geometry images languages mesh
-    overruns rays resolve targets
+    overruns rays targets
+}
+
+#[test]
+fn a_layer_resolves_into_the_same_layer() {
+    require!(free_of(DriverBug::ResolvedLayer));
+    let project = Project::new();
+    for name in ["cover.vert", "flat.frag"] {
+        let shader = repository().join("tests/data/scenarios/shaders").join(name);
+        project.write(name, std::fs::read(shader).unwrap());
+    }
+    let scenario = "images.fine = { size = [4, 4], samples = 4, layers = 2 }
+        images.resolved = { size = [4, 4], layers = 2 }
+        [[step]]
+        shaders = ['cover.vert', 'flat.frag']
+        push_constants = { f32 = [0, 1, 0, 1] }
+        color = { image = 'fine', layer = 1, resolve = 'resolved' }
+        draw = 3
+        expect = [{ layer = 0, color = [0, 0, 0, 0] }, { layer = 1, color = [0, 1, 0, 1] }]";
+    project.write("a.toml", scenario);
+    let outcome = validated(project.command().args(["run", "a.toml"]));
+    assert!(outcome.expect_clean().stderr.is_empty(), "{outcome}");
 }
 
 /// The control: the same set-up does speak up about an invalid shader, and about a hazard.
