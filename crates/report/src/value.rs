@@ -184,3 +184,16 @@ pub(crate) fn display(value: &Json) -> String {
         other => other.to_string(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_is_the_same_after_a_trip_through_json() {
+        for value in [0.1, 1e-30, f32::MIN_POSITIVE, f32::MAX] {
+            let sent = ValueType::F32.json(value.to_bits().into());
+            assert_eq!(sent.to_string().parse::<Json>().unwrap(), sent);
+        }
+    }
+}
