@@ -193,6 +193,9 @@ fn exec_has_the_same_reports_and_suppressions() {
     assert!(
         matches!(test_cases(&project.read_text("a.xml")).as_slice(), [(_, child)] if child == "failure")
     );
+    exec(&["--format", "junit", "--output", "-"])
+        .expect_stdout(&["<testsuites"])
+        .expect_stderr(&["error[buffer-bounds]"]);
     exec(&["--format", "github"]).expect_stderr(&["::error file=shaders/fill me.comp,line=6"]);
     exec(&["--suppressions", "known.toml"])
         .expect_status(0)

@@ -99,10 +99,13 @@ impl ReportFlags {
             Style::Junit | Style::Sarif if in_file => {
                 (Some(Sink::stream(stream, format)), Some(sink))
             }
-            Style::Junit | Style::Sarif => (
-                (stream == Stream::Stdout).then(|| Sink::stream(Stream::Stderr, format)),
-                Some(sink),
-            ),
+            Style::Junit | Style::Sarif => {
+                let on_stdout = stream == Stream::Stdout || self.output.is_some();
+                (
+                    on_stdout.then(|| Sink::stream(Stream::Stderr, format)),
+                    Some(sink),
+                )
+            }
             _ => (Some(sink), None),
         };
         Ok(Report {
