@@ -32,9 +32,15 @@ pub(super) fn page(cases: &[Case], summary: &Summary, coverage: &Coverage) -> St
          <title>spv-instrument: {verdict}</title><style>{STYLE}</style></head>\n<body>\
          <h1>spv-instrument <span class=\"badge {verdict}\">{verdict}</span></h1><p class=summary>{}</p>\n\
          {sections}\n{}</body></html>\n",
-        escape(summary.message.lines().last().unwrap_or_default()),
+        escape(&headline(summary)),
         sources.listings()
     )
+}
+
+/// The summary on one line, without the coverage table that a blank line sets off before it.
+fn headline(summary: &Summary) -> String {
+    let words = summary.message.rsplit("\n\n").next().unwrap_or_default();
+    words.lines().map(str::trim).collect::<Vec<_>>().join("; ")
 }
 
 const fn has_failed(case: &Case) -> bool {
@@ -128,4 +134,13 @@ fn pictures(pictures: &Pictures) -> String {
         escape(&pictures.title),
         all.into_iter().filter_map(figure).collect::<String>()
     )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_headline_has_the_counts_and_their_remarks_but_no_table() {
+        let summary = super::Summary::new("coverage\ntotal\n\n1 error\n  2 repeats");
+        assert_eq!(super::headline(&summary), "1 error; 2 repeats");
+    }
 }
