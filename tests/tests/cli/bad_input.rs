@@ -169,6 +169,9 @@ fn bad_usage() {
         .cli(&["a", "b", "--checks", "vertex"])
         .expect_refusal(&["\"vertex\"", "vertex-fetch"]);
     project
+        .cli(&["a", "b", "--checks", ""])
+        .expect_refusal(&["no check is named"]);
+    project
         .cli(&["a", "b", "--slot", "60000"])
         .expect_refusal(&["--slot"]);
 }

@@ -1,5 +1,6 @@
 //! The flags of every command that instruments shaders.
 
+use anyhow::{Result, ensure};
 use spv_instrument_core::Options;
 use spv_instrument_report::{Breakpoint, Check, Checks, Invocation};
 
@@ -7,7 +8,7 @@ use spv_instrument_report::{Breakpoint, Check, Checks, Invocation};
 #[derive(Clone, clap::Args)]
 pub struct CheckFlags {
     /// The checks to add: names, `default`, `all` or `none`, separated by commas
-    #[arg(help_heading = "Checks", long, value_name = "LIST", default_value = "default", long_help = checks_help())]
+    #[arg(help_heading = "Checks", long, value_name = "LIST", default_value = "default", value_parser = named_checks, long_help = checks_help())]
     checks: Vec<Checks>,
     /// The checks to leave out of those
     #[arg(help_heading = "Checks", long, value_name = "LIST")]
@@ -42,6 +43,15 @@ impl CheckFlags {
     pub fn skipped(&self) -> Checks {
         union(&self.skip)
     }
+}
+
+/// An empty list, as an unset variable gives, would let a run pass with nothing checked.
+fn named_checks(list: &str) -> Result<Checks> {
+    ensure!(
+        list.contains(char::is_alphabetic),
+        "no check is named; write `none` to add none"
+    );
+    Ok(list.parse()?)
 }
 
 fn union(lists: &[Checks]) -> Checks {
