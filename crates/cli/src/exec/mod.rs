@@ -12,10 +12,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use collector::Collector;
 use settings::LayerFlags;
-use spv_instrument_core::Options;
 use spv_instrument_layer_api::relay;
 use spv_instrument_layer_api::settings::{COVERAGE, EAGER};
-use spv_instrument_report::Check;
 
 use crate::flags::CoverageFlags;
 use crate::report::ReportFlags;
@@ -47,9 +45,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.output.needs_eager() {
         command.env(EAGER.variable(), "true");
     }
-    let mut options = Options::default();
-    args.coverage.prepare(&mut options)?;
-    if options.checks.contains(Check::Coverage) || args.output.shows_coverage() {
+    args.coverage.prepare()?;
+    if args.coverage.is_on() || args.output.shows_coverage() {
         // A layer that reaches `exec` sends its counts there, whatever the file's name.
         command.env(COVERAGE.variable(), "spv-instrument.lcov");
     }

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use spv_instrument_core::Options;
-use spv_instrument_report::{Check, Coverage};
+use spv_instrument_report::Coverage;
 
 use crate::files;
 
@@ -22,12 +21,8 @@ impl CoverageFlags {
         self.coverage.is_some()
     }
 
-    /// Turns the check on if the file was asked for. The file is emptied at once, so that a bad
-    /// path is refused before a long run.
-    pub fn prepare(&self, options: &mut Options) -> Result<()> {
-        if self.is_on() {
-            options.checks = options.checks.with(Check::Coverage);
-        }
+    /// Empties the file, if it was asked for, so that a bad path is refused before a long run.
+    pub fn prepare(&self) -> Result<()> {
         self.write(&Coverage::default())
     }
 

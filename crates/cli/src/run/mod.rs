@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use spv_instrument_harness::Settings;
-use spv_instrument_report::{Coverage, Pending};
+use spv_instrument_report::Pending;
 
 use crate::flags::{CheckFlags, CoverageFlags};
 use crate::report::ReportFlags;
@@ -102,7 +102,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         selected.check_names_differ()?;
     }
     let report = args.report.open(Stream::Stdout, "the whole run")?;
-    args.coverage.write(&Coverage::default())?;
+    args.coverage.prepare()?;
     let cores = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
     let first = Worker::start()?;
     let pending = Pending::new(&args.checks.options().breakpoints);
