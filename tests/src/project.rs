@@ -73,7 +73,7 @@ impl Project {
     pub fn command(&self) -> Command {
         let mut command = self.tool(binary());
         // Assertions read plain text, wherever the tests run.
-        command.env("NO_COLOR", "1").env_remove("GITHUB_ACTIONS");
+        command.env("NO_COLOR", "1");
         command
     }
 

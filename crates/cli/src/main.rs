@@ -81,7 +81,7 @@ fn main() -> ExitCode {
 /// Prints an error with its causes. They may quote a file, so control characters are escaped.
 fn print_error(error: &anyhow::Error) {
     let red = AnsiColor::BrightRed.on_default().bold();
-    let message = wording::printable_lines(&format!("{error:#}"));
+    let message = spv_instrument_report::printable_lines(&format!("{error:#}"));
     // There is nowhere left to report a closed standard error.
     let _ = writeln!(anstream::stderr(), "{red}error{red:#}: {message}");
 }

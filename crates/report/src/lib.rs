@@ -52,6 +52,6 @@ pub use {
     manifest::{SiteId, SourceFile},
     message::Message,
     printf::MAX_FIELD_WIDTH,
-    text::printable,
+    text::{printable, printable_lines},
     value::{Elements, Value, ValueType},
 };

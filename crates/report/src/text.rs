@@ -25,7 +25,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 pub(crate) fn render(line: &Line, colour: bool) -> String {
     let groups = match line {
         Line::Finding(finding) if finding.check == Check::Printf => return printf_line(finding),
-        Line::Summary(summary) => return paragraph(&summary.message),
+        Line::Summary(summary) => return printable_lines(&summary.message),
         Line::Finding(finding) => finding_groups(finding),
         Line::Notice(notice) => vec![notice_group(notice)],
         Line::Failure(failure) => vec![failure_group(failure)],
@@ -39,7 +39,7 @@ pub(crate) fn render(line: &Line, colour: bool) -> String {
 }
 
 /// Printable text that keeps its line breaks.
-fn paragraph(text: &str) -> String {
+pub fn printable_lines(text: &str) -> String {
     text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
@@ -52,7 +52,7 @@ fn printf_line(finding: &Finding) -> String {
     format!(
         "printf [{}]: {}",
         printable(&join(context)),
-        paragraph(&finding.message)
+        printable_lines(&finding.message)
     )
 }
 
@@ -129,7 +129,7 @@ fn notice_group(notice: &Notice) -> Group<'_> {
 fn failure_group(failure: &Failure) -> Group<'_> {
     let title = Level::ERROR
         .with_name("failed")
-        .secondary_title(paragraph(&failure.message));
+        .secondary_title(printable_lines(&failure.message));
     let context = join([
         failure.step.map(|step| format!("step {step}")),
         failure

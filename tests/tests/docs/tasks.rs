@@ -12,7 +12,7 @@ fn xtask() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(repository()).arg("xtask");
     cargo.env("CARGO_TARGET_DIR", build_dir().parent().unwrap());
-    cargo.env("NO_COLOR", "1").env_remove("GITHUB_ACTIONS");
+    cargo.env("NO_COLOR", "1");
     cargo
 }
 

@@ -20,6 +20,10 @@ pub enum Status {
 }
 
 impl Status {
+    pub const fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed | Self::Refused(_))
+    }
+
     pub const fn name(&self) -> &'static str {
         match self {
             Self::Passed => "passed",

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use spv_instrument_report::printable_lines;
 
 use super::case::{Case, Item, Status};
 use super::text::annotated;
-use crate::wording::printable_lines;
 
 const SUITE: &str = "spv-instrument";
 

@@ -78,7 +78,7 @@ impl Tally {
         let status = self
             .progress
             .suspend(|| self.report.case(case, outcome.entries))?;
-        self.has_unseen_shaders |= status.name() == "failed" && outcome.manifests.is_empty();
+        self.has_unseen_shaders |= status.is_failure() && outcome.manifests.is_empty();
         self.progress.inc(1);
         self.results.push((name, status));
         Ok(())

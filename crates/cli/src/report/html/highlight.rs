@@ -1,6 +1,6 @@
 //! Escapes text, and colours the C-like languages that shaders are written in.
 
-use crate::wording::printable_lines;
+use spv_instrument_report::printable_lines;
 
 const KEYWORDS: &str = "break buffer case cbuffer const continue default discard do else false flat fn for \
     groupshared if in inout layout let loop out override precision readonly restrict return shared static \

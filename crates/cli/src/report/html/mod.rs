@@ -18,8 +18,8 @@ const MOST_SHOWN: usize = 500;
 pub(super) fn page(cases: &[Case], summary: &Summary, coverage: &Coverage) -> String {
     let sources = Sources::new(cases, coverage);
     let mut cases: Vec<_> = cases.iter().collect();
-    cases.sort_by_key(|case| !has_failed(case));
-    let verdict = if cases.first().is_some_and(|case| has_failed(case)) {
+    cases.sort_by_key(|case| !case.status.is_failure());
+    let verdict = if cases.first().is_some_and(|case| case.status.is_failure()) {
         "failed"
     } else {
         "passed"
@@ -41,10 +41,6 @@ pub(super) fn page(cases: &[Case], summary: &Summary, coverage: &Coverage) -> St
 fn headline(summary: &Summary) -> String {
     let words = summary.message.rsplit("\n\n").next().unwrap_or_default();
     words.lines().map(str::trim).collect::<Vec<_>>().join("; ")
-}
-
-const fn has_failed(case: &Case) -> bool {
-    matches!(case.status, Status::Failed | Status::Refused(_))
 }
 
 fn section(case: &Case, sources: &Sources) -> String {
@@ -69,7 +65,7 @@ fn section(case: &Case, sources: &Sources) -> String {
     let heading = format!(
         "<span class=\"badge {status}\">{status}</span> {name}<span class=aside>{aside}</span>"
     );
-    match (body.as_str(), has_failed(case)) {
+    match (body.as_str(), case.status.is_failure()) {
         ("", _) => format!("<div class=\"case empty\">{heading}</div>\n"),
         (_, failed) => format!(
             "<details class=case{}><summary>{heading}</summary>{body}</details>\n",
