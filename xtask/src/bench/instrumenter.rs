@@ -16,6 +16,8 @@ use crate::{process, workspace};
 /// spirv-opt takes one file at a time, and its rate is measured on every so-manyth of them.
 const PEER_SAMPLING: usize = 10;
 
+pub const NAMES: [&str; 3] = ["file", "folder", "scaling"];
+
 pub fn run(bench: &Bench) -> Result<()> {
     if bench.wants("file") || bench.wants("folder") {
         let folders = sources::build(&[Source::Llama], &mut bench.stack.clone())?;

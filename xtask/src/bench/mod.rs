@@ -8,6 +8,7 @@ mod workloads;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 
 use crate::setup::{DriverFlag, Stack};
 use crate::workspace::{self, Profile};
@@ -15,7 +16,8 @@ use crate::workspace::{self, Profile};
 /// Measure the cost of checking, beside other tools
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only the rows with these names, such as `product` or `folder`
+    /// Run only the rows with these names
+    #[arg(value_parser = PossibleValuesParser::new(workloads::names().chain(instrumenter::NAMES)))]
     names: Vec<String>,
     /// How often each contender runs each row
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]

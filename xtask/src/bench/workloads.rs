@@ -73,6 +73,10 @@ struct Launch {
     times_itself: bool,
 }
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    WORKLOADS.into_iter().map(|(name, _)| name)
+}
+
 pub fn run(bench: &Bench) -> Result<()> {
     let chosen: Vec<_> = WORKLOADS
         .into_iter()
