@@ -37,7 +37,7 @@ macro_rules! checks {
         }
 
         impl Check {
-            /// Every check, in the manual's order.
+            /// Every check, the default ones first.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The name used on command lines and in JSON.
@@ -134,7 +134,7 @@ impl Checks {
         Self(self.0 & !other.into().0)
     }
 
-    /// The members, in the manual's order.
+    /// The members, in the order of [`Check::ALL`].
     pub fn iter(self) -> impl Iterator<Item = Check> {
         Check::ALL
             .iter()

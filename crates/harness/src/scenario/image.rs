@@ -84,7 +84,7 @@ impl Image {
         ensure!(
             !cube || image.can_be_cube(),
             node.place,
-            "a cube is square, with a multiple of 6 layers"
+            "a cube is square, with 6 layers or more"
         );
         image.check()?;
         Ok(image)
