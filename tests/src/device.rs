@@ -39,6 +39,11 @@ pub fn bound_sets(count: u32) -> Need {
     need(met, format!("needs {count} descriptor sets"))
 }
 
+/// Whether the layer selects draw blocks through index sets on this driver.
+pub fn uses_index_sets() -> bool {
+    spv_instrument_runtime::Quirks::of(&DEVICE.properties).no_dynamic_offsets
+}
+
 pub(crate) fn properties() -> &'static vk::PhysicalDeviceProperties {
     &DEVICE.properties
 }

@@ -5,13 +5,13 @@ use ash::vk::{
     ShaderStageFlags as Stages,
 };
 use serde_json::json;
-use spv_instrument_tests::{bound_sets, extension, require};
+use spv_instrument_tests::{bound_sets, extension, require, uses_index_sets};
 
 use crate::support::*;
 
-/// Links four libraries, whose shaders use sets 0 and 1, and draws five vertices and then four
-/// that break.
-unsafe fn link_and_draw(independent: bool, flags: Flags, before_link: impl FnOnce()) {
+/// Links four libraries, whose shaders use the first and the last of `count` sets, and draws five
+/// vertices and then four that break.
+unsafe fn link_and_draw(count: usize, independent: bool, flags: Flags, before_link: impl FnOnce()) {
     let extensions = &[
         "VK_KHR_pipeline_library",
         "VK_EXT_graphics_pipeline_library",
@@ -29,14 +29,18 @@ unsafe fn link_and_draw(independent: bool, flags: Flags, before_link: impl FnOnc
             .stage_flags(stage);
         gpu.set_layout_of(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&[binding]))
     });
-    let layouts =
-        [&[early][..], &[Default::default(), late], &[early, late]].map(|sets| match independent {
-            true => gpu.layout_with(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT, sets),
-            false => gpu.layout(&[early, late]),
-        });
-    let fragment = "layout(set = 1, binding = 0) readonly buffer B { uint limit; };
-        layout(push_constant) uniform Push { uint value; };
-        void main() { if (value == limit) debugBreak(); }";
+    let whole = [vec![early], vec![late; count - 1]].concat();
+    let gapped = [&[Default::default()], &whole[1..]].concat();
+    let layouts = [&whole[..1], &gapped, &whole].map(|sets| match independent {
+        true => gpu.layout_with(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT, sets),
+        false => gpu.layout(&whole),
+    });
+    let fragment = &format!(
+        "layout(set = {}, binding = 0) readonly buffer B {{ uint limit; }};
+        layout(push_constant) uniform Push {{ uint value; }};
+        void main() {{ if (value == limit) debugBreak(); }}",
+        count - 1
+    );
     let libraries = [
         (Parts::VERTEX_INPUT_INTERFACE, Default::default(), vec![]),
         (
@@ -74,7 +78,8 @@ unsafe fn link_and_draw(independent: bool, flags: Flags, before_link: impl FnOnc
         "linked",
     );
     assert_eq!(linked.p_libraries, libraries.as_ptr());
-    let sets = [early, late].map(|layout| gpu.set(layout, ty, &gpu.buffer(&[BREAKS]).range(4)));
+    let set = |&layout| gpu.set(layout, ty, &gpu.buffer(&[BREAKS]).range(4));
+    let sets: Vec<_> = whole.iter().map(set).collect();
     gpu.draw(|commands| {
         gpu.bind_points(commands, pipeline);
         gpu.cmd_bind_descriptor_sets(
@@ -101,7 +106,7 @@ fn linked_libraries_are_checked_as_one_pipeline() {
         } else {
             Flags::empty()
         };
-        link_and_draw(variant().contains("independent"), flags, || {});
+        link_and_draw(2, variant().contains("independent"), flags, || {});
     });
     for variant in ["", "optimized", "independent", "independent optimized"] {
         app.exec_as(variant, &[])
@@ -113,10 +118,31 @@ fn linked_libraries_are_checked_as_one_pipeline() {
 }
 
 #[test]
+fn libraries_that_leave_one_set_free_are_checked_or_said_not_to_be() {
+    require!(extension("VK_EXT_graphics_pipeline_library"), bound_sets(4));
+    let app = App::new(|| unsafe {
+        let variant = variant();
+        let (count, independent) = variant.split_once(' ').unwrap();
+        let independent = independent.parse().unwrap();
+        link_and_draw(count.parse().unwrap(), independent, Flags::empty(), || {});
+    });
+    let count = (4..=32).rfind(|&count| bound_sets(count).is_ok()).unwrap() - 1;
+    let stages = json!(["vertex", "fragment"]);
+    app.exec_as(&format!("{count} false"), &[])
+        .expect("/stage", stages.clone());
+    // Only the vertex shader's layout has room for an index set, where a driver needs one.
+    let uneven = app.exec_as(&format!("{count} true"), &[]);
+    match uses_index_sets() {
+        true => uneven.expect_notices(&["`linked` is not checked: its libraries"]),
+        false => uneven.expect("/stage", stages),
+    };
+}
+
+#[test]
 fn a_link_that_the_driver_refuses_is_made_from_the_original_libraries() {
     require!(extension("VK_EXT_graphics_pipeline_library"));
     let app = App::new(|| unsafe {
-        link_and_draw(true, Flags::empty(), || {
+        link_and_draw(2, true, Flags::empty(), || {
             fail_call("vkCreateGraphicsPipelines", 0, vk::Result::ERROR_UNKNOWN)
         });
     });

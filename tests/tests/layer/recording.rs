@@ -55,6 +55,28 @@ fn the_last_of_100_000_draws_is_named_like_the_first() {
 }
 
 #[test]
+fn each_of_100_000_dispatches_that_bind_anew_is_checked() {
+    const FAULTY: [u32; 5] = [0, 127, 128, 65_530, 99_999];
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::of(Config {
+            validation: false,
+            ..Config::default()
+        });
+        let kernel = Kernel::new(&gpu);
+        gpu.run(|commands| {
+            for index in 0..100_000 {
+                let is_faulty = u32::from(FAULTY.contains(&index));
+                kernel.bind(&gpu, commands, BREAKS * is_faulty);
+                gpu.cmd_dispatch(commands, is_faulty, 1, 1);
+            }
+        });
+    });
+    app.exec()
+        .expect("/command/index", json!(FAULTY))
+        .expect_notices(&[]);
+}
+
+#[test]
 fn a_fault_among_very_many_alike_is_not_missed() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::of(Config {

@@ -169,6 +169,38 @@ fn a_layout_with_every_set_runs_unchanged_beside_one_that_leaves_one_free() {
 }
 
 #[test]
+fn commands_are_told_apart_whether_a_layout_leaves_one_set_free_or_many() {
+    require!(bound_sets(4));
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let kernel = Kernel::new(&gpu);
+        let sets = vec![kernel.set; variant().parse().unwrap()];
+        let layout = gpu.layout(&vec![kernel.set_layout; sets.len()]);
+        let stage = gpu.stage(Stages::COMPUTE, &kernel_source(sets.len() as u32 - 1, 0));
+        let pipeline = gpu.compute(layout, stage);
+        gpu.run(|commands| {
+            gpu.cmd_bind_descriptor_sets(commands, COMPUTE, layout, 0, &sets, &[]);
+            let value = |index, faulty| if index == faulty { BREAKS } else { 1 };
+            for index in 0..300 {
+                add(&gpu, commands, layout, pipeline, value(index, 200));
+                add(
+                    &gpu,
+                    commands,
+                    kernel.layout,
+                    kernel.pipeline,
+                    value(index, 299),
+                );
+            }
+        });
+        assert_eq!(kernel.sum.words(), [598 + 2 * BREAKS]);
+    });
+    let sets = (4..=32).rfind(|&count| bound_sets(count).is_ok()).unwrap();
+    app.exec_as(&(sets - 1).to_string(), &[])
+        .expect("/command/index", json!([400, 599]))
+        .expect_notices(&[]);
+}
+
+#[test]
 fn limits_are_lowered_alike_everywhere_and_each_layout_is_still_checked() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::new();

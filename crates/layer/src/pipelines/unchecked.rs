@@ -46,7 +46,7 @@ impl fmt::Display for Unchecked {
             Self::Binaries => "it is made from, or saved as, a binary or replayed handles",
             Self::DerivedLibrary => "one of its libraries is a derivative",
             Self::UnevenLibraries => {
-                "one of its libraries has a set where an earlier one was padded"
+                "its libraries have layouts of different lengths, which could not be extended alike"
             }
             Self::TooManyShaders => "it has more shaders than the layer can tell apart",
             Self::UnknownStage(stage) => {
