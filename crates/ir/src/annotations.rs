@@ -81,7 +81,7 @@ impl Module {
     }
 
     /// Gives `to` each decoration that `from` has.
-    pub fn copy_decorations(&mut self, from: Id, to: Id) {
+    pub(crate) fn copy_decorations(&mut self, from: Id, to: Id) {
         for inst in self
             .annotations
             .decorations

@@ -83,6 +83,7 @@ impl Module {
     }
 
     /// Makes `function` the entry point's function, with the same execution modes.
+    #[doc(hidden)]
     pub fn redirect_entry_point(&mut self, entry: &EntryPoint, function: Function) {
         let (old, new) = (self.function_id(entry.function), self.function_id(function));
         self.set_operand(entry.inst, 1, new.0);

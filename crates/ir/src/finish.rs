@@ -15,8 +15,8 @@ impl Module {
             .filter(|instruction| !self.is_marker(instruction.inst()))
     }
 
-    /// Completes the edits: variables that added code uses join the entry points' interfaces, and
-    /// an `OpSampledImage` that a split parted from a user is repeated beside it.
+    /// Completes the edits as [`finish`](Self::finish) does.
+    #[doc(hidden)]
     pub fn mend(&mut self) {
         if self.nodes.len() > self.input_count as usize + Section::COUNT {
             self.repeat_sampled_images();
@@ -25,8 +25,10 @@ impl Module {
         }
     }
 
-    /// The [mended](Self::mend) module's words, in the input's byte order. An unedited module gives
-    /// its input.
+    /// The module's words, in the input's byte order. An unedited module gives its input.
+    ///
+    /// Variables that added code uses join the entry points' interfaces, and an `OpSampledImage`
+    /// that a split parted from a user is repeated beside it.
     pub fn finish(mut self) -> Result<Vec<u32>, Error> {
         self.mend();
         let bound = self.defs.len() as u32;

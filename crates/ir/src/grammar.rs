@@ -1,6 +1,6 @@
 //! What the SPIR-V grammar says of each opcode, in a dense table.
 
-use std::{borrow::Cow, ops::Range, sync::LazyLock};
+use std::{ops::Range, sync::LazyLock};
 
 use rspirv::{
     dr::Operand,
@@ -11,163 +11,131 @@ use spirv::Op;
 /// `OpAbortKHR`, which is newer than the `spirv` crate.
 pub const OP_ABORT: u16 = 5121;
 
-/// The kind of work that an instruction is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Unit {
-    /// Computing a value or an address.
-    Arithmetic,
-    /// Loads, stores and copies.
-    Memory,
-    /// Atomic operations.
-    Atomic,
-    /// Sampling, reading, writing and querying images.
-    Image,
-    /// Barriers and interlocks.
-    Barrier,
-    /// Branches, calls, exits, and handing work to another stage.
-    Control,
-}
-
-impl Unit {
-    /// Every unit, in the order of their numbers.
-    pub const ALL: &[Self] = &[
-        Self::Arithmetic,
-        Self::Memory,
-        Self::Atomic,
-        Self::Image,
-        Self::Barrier,
-        Self::Control,
-    ];
-
-    /// Its name, in lower case.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Arithmetic => "arithmetic",
-            Self::Memory => "memory",
-            Self::Atomic => "atomic",
-            Self::Image => "image",
-            Self::Barrier => "barrier",
-            Self::Control => "control",
-        }
-    }
-
-    /// Goes by the opcode's name, which extensions choose by the same rules as the core.
-    fn of(op: Op, name: &str, has_type: bool) -> Option<Self> {
-        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-        Some(match op {
-            _ if op.is_type() || op.is_constant() || op.is_annotation() || op.is_debug() => {
-                return None;
-            }
-            Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel => return None,
-            Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId => return None,
-            Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label => return None,
-            Op::Variable | Op::UntypedVariableKHR | Op::Undef | Op::Phi | Op::Nop => return None,
-            Op::SelectionMerge | Op::LoopMerge | Op::Unreachable => return None,
-            Op::LifetimeStart | Op::LifetimeStop => return None,
-            _ if has(&["Atomic"]) => Self::Atomic,
-            _ if has(&["Barrier", "Interlock"]) => Self::Barrier,
-            _ if has(&["Image", "FetchAMD", "AttachmentRead"]) => Self::Image,
-            _ if has(&["Load", "Store", "CopyMemory", "AsyncCopy", "ArrayLength"]) => Self::Memory,
-            _ if has(&["Prefetch", "BlockRead", "BlockWrite", "Pipe"]) => Self::Memory,
-            _ if has(&["Call", "ReportIntersection", "RayQueryProceed"]) || !has_type => {
-                Self::Control
-            }
-            _ => Self::Arithmetic,
-        })
-    }
-}
-
-#[derive(Clone)]
+/// An opcode's shape. It is small, since the table is made at each start and read for each instruction.
+#[derive(Clone, Copy)]
 pub(crate) struct Descriptor {
     pub op: Op,
-    pub has_type: bool,
-    pub has_result: bool,
-    /// Whether every operand is an id, so that no walk is needed to find them.
-    pub has_only_ids: bool,
+    /// The words before the first operand.
+    pub head_words: u8,
     /// The words that a well-formed instruction has at least.
     pub least_words: u8,
-    /// `None` for what only declares or describes, and for an unknown opcode.
-    pub unit: Option<Unit>,
-    name: Option<Box<str>>,
-    grammar: Option<&'static rspirv::grammar::Instruction<'static>>,
+    /// Its place in the grammar.
+    entry: u16,
 }
 
-static UNKNOWN: Descriptor = Descriptor {
+const UNKNOWN: Descriptor = Descriptor {
     op: Op::Nop,
-    has_type: false,
-    has_result: false,
-    has_only_ids: false,
+    head_words: 1,
     least_words: 1,
-    unit: None,
-    name: None,
-    grammar: None,
+    entry: u16::MAX,
 };
 
-static TABLE: LazyLock<Vec<Descriptor>> = LazyLock::new(|| {
-    let count = INSTRUCTION_TABLE
-        .iter()
-        .map(|entry| entry.opcode as usize + 1)
-        .max()
-        .unwrap_or(0);
-    let mut table = vec![UNKNOWN.clone(); count];
-    for entry in INSTRUCTION_TABLE.iter() {
-        let has = |kind| entry.operands.iter().any(|operand| operand.kind == kind);
-        let has_type = has(OperandKind::IdResultType);
-        let required = entry
+struct Entry {
+    grammar: &'static rspirv::grammar::Instruction<'static>,
+    /// How many operands are ids before the first that is not.
+    leading_ids: usize,
+    /// Whether an id can come after those.
+    has_later_ids: bool,
+}
+
+struct Table {
+    by_opcode: Vec<Descriptor>,
+    entries: Vec<Entry>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let opcodes = INSTRUCTION_TABLE.iter().map(|entry| entry.opcode as usize);
+    let mut table = Table {
+        by_opcode: vec![UNKNOWN; opcodes.max().unwrap_or(0) + 1],
+        entries: Vec::with_capacity(INSTRUCTION_TABLE.iter().count()),
+    };
+    for grammar in INSTRUCTION_TABLE.iter() {
+        let is_head = |operand: &&LogicalOperand| {
+            matches!(
+                operand.kind,
+                OperandKind::IdResultType | OperandKind::IdResult
+            )
+        };
+        let head = grammar.operands.iter().take_while(is_head).count();
+        let required = grammar
             .operands
             .iter()
             .filter(|operand| operand.quantifier == OperandQuantifier::One);
-        table[entry.opcode as usize] = Descriptor {
-            op: entry.opcode,
-            has_type,
-            has_result: has(OperandKind::IdResult),
-            has_only_ids: entry.operands.iter().all(|operand| is_id(operand.kind)),
+        table.by_opcode[grammar.opcode as usize] = Descriptor {
+            op: grammar.opcode,
+            head_words: 1 + head as u8,
             least_words: 1 + required.count() as u8,
-            unit: Unit::of(entry.opcode, entry.opname, has_type),
-            name: Some(["Op", entry.opname].concat().into()),
-            grammar: Some(entry),
+            entry: table.entries.len() as u16,
         };
+        let operands = &grammar.operands[head..];
+        let leading = operands.iter().position(|operand| !is_id(operand.kind));
+        let later = &operands[leading.unwrap_or(operands.len())..];
+        table.entries.push(Entry {
+            grammar,
+            leading_ids: leading.unwrap_or(usize::MAX),
+            has_later_ids: !later.iter().all(|operand| holds_no_id(operand.kind)),
+        });
     }
-    let abort = &mut table[usize::from(OP_ABORT)];
-    (abort.name, abort.unit) = (Some("OpAbortKHR".into()), Some(Unit::Control));
     table
 });
 
 fn is_id(kind: OperandKind) -> bool {
-    use OperandKind::{IdMemorySemantics, IdRef, IdResult, IdResultType, IdScope, PairIdRefIdRef};
+    use OperandKind::{IdMemorySemantics, IdRef, IdScope, PairIdRefIdRef};
+    matches!(kind, IdRef | IdScope | IdMemorySemantics | PairIdRefIdRef)
+}
+
+/// The common kinds that are no id and take no parameter. Any other only costs a walk.
+fn holds_no_id(kind: OperandKind) -> bool {
+    use OperandKind::{LiteralContextDependentNumber, LiteralInteger, SelectionControl};
     matches!(
         kind,
-        IdResultType | IdResult | IdRef | IdScope | IdMemorySemantics | PairIdRefIdRef
+        LiteralInteger | LiteralContextDependentNumber | SelectionControl
     )
 }
 
 impl Descriptor {
     #[inline]
-    pub fn of(opcode: u16) -> &'static Self {
-        TABLE.get(usize::from(opcode)).unwrap_or(&UNKNOWN)
+    pub fn of(opcode: u16) -> Self {
+        let known = TABLE.by_opcode.get(usize::from(opcode));
+        known.copied().unwrap_or(UNKNOWN)
     }
 
-    pub fn is_known(&self) -> bool {
-        self.grammar.is_some()
+    pub fn is_known(self) -> bool {
+        self.entry != UNKNOWN.entry
     }
 
-    /// The words before the first operand.
-    pub fn head_words(&self) -> u8 {
-        1 + u8::from(self.has_type) + u8::from(self.has_result)
+    pub fn has_result(self) -> bool {
+        self.head_words > 1
     }
 
-    fn operands(&self) -> &'static [LogicalOperand] {
-        self.grammar.map_or(&[], |entry| {
-            &entry.operands[usize::from(self.head_words()) - 1..]
+    pub fn has_type(self) -> bool {
+        self.head_words > 2
+    }
+
+    /// How many of `count` operand words are ids, if those come first and so need no walk to find.
+    pub fn leading_ids(self, count: usize) -> Option<usize> {
+        let entry = self.entry()?;
+        (count <= entry.leading_ids || !entry.has_later_ids).then(|| count.min(entry.leading_ids))
+    }
+
+    fn entry(self) -> Option<&'static Entry> {
+        TABLE.entries.get(usize::from(self.entry))
+    }
+
+    fn operands(self) -> &'static [LogicalOperand] {
+        self.entry().map_or(&[], |entry| {
+            &entry.grammar.operands[usize::from(self.head_words) - 1..]
         })
     }
 }
 
 /// An opcode's name, such as `OpLoad`, or `Op1234` for one that the grammar lacks.
-pub fn opcode_name(opcode: u16) -> Cow<'static, str> {
-    let known = Descriptor::of(opcode).name.as_deref();
-    known.map_or_else(|| format!("Op{opcode}").into(), Cow::Borrowed)
+pub(crate) fn opcode_name(opcode: u16) -> String {
+    match Descriptor::of(opcode).entry() {
+        Some(entry) => ["Op", entry.grammar.opname].concat(),
+        None if opcode == OP_ABORT => "OpAbortKHR".into(),
+        None => format!("Op{opcode}"),
+    }
 }
 
 /// What the words of one operand hold.

@@ -1,6 +1,6 @@
 //! Ids, instruction handles, and the view of one instruction.
 
-use std::{borrow::Cow, fmt, ops::Range};
+use std::{fmt, ops::Range};
 
 use rspirv::grammar::ext_inst_table;
 use smallvec::SmallVec;
@@ -70,14 +70,14 @@ impl<'m> Instruction<'m> {
     }
 
     /// Its opcode's name, such as `OpLoad`.
-    pub fn name(self) -> Cow<'static, str> {
+    pub fn name(self) -> String {
         grammar::opcode_name(self.opcode())
     }
 
     /// The kind of work that it is, or `None` if it only declares or describes something.
+    #[doc(hidden)]
     pub fn unit(self) -> Option<Unit> {
-        let unit = Descriptor::of(self.opcode()).unit;
-        unit.filter(|_| !self.module.is_debug(self.inst))
+        Unit::of(self.opcode()).filter(|_| !self.module.is_debug(self.inst))
     }
 
     /// All its words.
@@ -144,14 +144,10 @@ impl<'m> Instruction<'m> {
 
     /// The indices of the operand words that are ids.
     pub fn id_operands(self) -> impl Iterator<Item = usize> + use<> {
-        // A plain load or store is too common to be worth a walk.
-        let count = self.operands().len();
-        let is_plain = matches!((self.op, count), (Op::Load, 1) | (Op::Store, 2));
-        let (every, classified) = if is_plain || grammar::Descriptor::of(self.opcode()).has_only_ids
-        {
-            (0..count, Vec::new())
-        } else {
-            (0..0, self.classify())
+        let leading = Descriptor::of(self.opcode()).leading_ids(self.operands().len());
+        let (every, classified) = match leading {
+            Some(count) => (0..count, Vec::new()),
+            None => (0..0, self.classify()),
         };
         let ids = classified
             .into_iter()
@@ -168,6 +164,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The name of an extended instruction, such as `Sqrt`, where the grammar knows it.
+    #[doc(hidden)]
     pub fn extended_name(self) -> Option<&'static str> {
         let (set, number) = self.extended()?;
         let set = self.module.def(set)?.string(0);

@@ -197,7 +197,11 @@ impl Module {
     }
 
     /// The descriptor that `variable` is bound to, with its array length from `value`.
-    pub fn resource(&self, variable: Id, value: &impl Fn(Id) -> Option<u64>) -> Option<Resource> {
+    pub(crate) fn resource(
+        &self,
+        variable: Id,
+        value: &impl Fn(Id) -> Option<u64>,
+    ) -> Option<Resource> {
         let (class, whole) = self.variable_type(variable)?;
         let (ty, count) = match self.ty(whole) {
             Type::Array { element, length } => {
@@ -248,6 +252,7 @@ impl Module {
 
     /// The locations of an input or output, with array lengths from `value`. A struct gives each of
     /// its members, since they can have locations of their own.
+    #[doc(hidden)]
     pub fn stage_variables(
         &self,
         variable: Id,

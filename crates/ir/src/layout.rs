@@ -120,6 +120,7 @@ impl Module {
 
     /// The size and alignment in bytes of a type with no explicit layout, by the standard storage
     /// buffer rules, which Vulkan uses to bound workgroup memory. Opaque types take no room.
+    #[doc(hidden)]
     pub fn natural_size(&self, ty: Id, length: &impl Fn(Id) -> Option<u64>) -> Option<(u64, u64)> {
         self.natural_size_with(ty, length, &mut FxHashMap::default())
     }

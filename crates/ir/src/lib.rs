@@ -38,13 +38,17 @@ mod parse;
 mod source;
 mod split;
 mod types;
+mod unit;
 
 pub use cursor::Cursor;
+#[doc(hidden)]
 pub use disassembly::Disassembler;
 pub use entry_point::EntryPoint;
 pub use error::Error;
 pub use function::{Block, BlockCursor, Function};
-pub use grammar::{OP_ABORT, Unit, opcode_name};
+#[doc(hidden)]
+pub use grammar::OP_ABORT;
+use grammar::opcode_name;
 pub use instruction::{Id, Inst, Instruction, string_words};
 pub use interface::{Interface, Resource, ResourceKind, SpecConstant, StageVariable};
 pub use layout::{Placed, Step};
@@ -57,3 +61,5 @@ pub use source::{FileId, Location, SourceFile, SourceMap};
 pub use spirv;
 pub use split::Selection;
 pub use types::{ImageType, Scalar, Type};
+#[doc(hidden)]
+pub use unit::Unit;

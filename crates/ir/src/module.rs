@@ -78,6 +78,7 @@ impl Module {
     }
 
     /// A copy with room for about as much again, so that its edits need not move it.
+    #[doc(hidden)]
     pub fn copy_for_editing(&self) -> Self {
         fn roomy<T: Copy>(items: &[T]) -> Vec<T> {
             let mut copy = Vec::with_capacity(2 * items.len() + 2048);
@@ -289,7 +290,7 @@ impl Module {
     }
 
     /// Whether the module uses the Vulkan memory model.
-    pub fn has_vulkan_memory_model(&self) -> bool {
+    pub(crate) fn has_vulkan_memory_model(&self) -> bool {
         let vulkan = spirv::MemoryModel::Vulkan as u32;
         self.section(Section::MemoryModel)
             .any(|inst| inst.op() == Op::MemoryModel && inst.literal(1) == vulkan)
@@ -343,7 +344,7 @@ impl Module {
     }
 
     fn encode(&mut self, op: Op, parts: &[&[u32]]) -> Node {
-        let (start, head_words) = (self.words.len(), Descriptor::of(op as u16).head_words());
+        let (start, head_words) = (self.words.len(), Descriptor::of(op as u16).head_words);
         self.words.push(0);
         // The parts are a few words each, too short to be worth a call to memcpy.
         for part in parts {
@@ -351,9 +352,8 @@ impl Module {
         }
         let length = (self.words.len() - start).max(head_words.into());
         if length > usize::from(u16::MAX) {
-            self.overflow.get_or_insert(Error::InstructionLength(
-                crate::opcode_name(op as u16).into(),
-            ));
+            self.overflow
+                .get_or_insert(Error::InstructionLength(crate::opcode_name(op as u16)));
         }
         let length = length.min(u16::MAX.into());
         self.words.resize(start + length, 0);

@@ -120,8 +120,8 @@ impl Module {
                     "instruction {number} ({name}) runs past the end"
                 )));
             };
-            let head_words = descriptor.head_words();
-            if descriptor.has_result {
+            let head_words = descriptor.head_words;
+            if descriptor.has_result() {
                 let (id, bound) = (words[usize::from(head_words) - 1], self.defs.len());
                 match self.defs.get_mut(id as usize).filter(|_| id != 0) {
                     Some(def @ &mut NO_INST) => *def = Inst(number),
@@ -314,7 +314,7 @@ fn read_header(words: &[u32]) -> Result<u32, Error> {
 fn corrupt(number: u32, opcode: u16, problem: String) -> Error {
     Error::Corrupt {
         number,
-        opcode: crate::opcode_name(opcode).into(),
+        opcode: crate::opcode_name(opcode),
         problem,
     }
 }

@@ -155,7 +155,11 @@ impl Context<'_> {
             offset: zero,
             span: zero,
         };
-        for instruction in self.program.instructions() {
+        let may_mirror = |instruction: &Instruction<'_>| match instruction.op() {
+            Op::Variable | Op::CreateTensorLayoutNV | Op::Load | Op::Store => true,
+            op => changes_layout(op),
+        };
+        for instruction in self.program.instructions().filter(may_mirror) {
             let (result, from) = (
                 instruction.result().unwrap_or_default(),
                 mirrors.get(&instruction.id(0)).cloned(),

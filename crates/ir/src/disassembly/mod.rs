@@ -43,7 +43,7 @@ impl<'m> Disassembler<'m> {
     pub fn line(&self, inst: Inst) -> String {
         let instruction = self.module.get(inst);
         let mut parts = Vec::from_iter(instruction.result().map(|id| self.id(id) + " ="));
-        parts.push(instruction.name().into_owned());
+        parts.push(instruction.name());
         parts.extend(instruction.result_type().map(|ty| self.id(ty)));
         match (instruction.op(), instruction.result_type()) {
             (Op::Constant | Op::SpecConstant, Some(ty)) => {

@@ -123,6 +123,7 @@ impl SourceMap {
     }
 
     /// The embedded text of each file that has some, every line at the number that locations use.
+    #[doc(hidden)]
     pub fn texts(&self) -> Vec<(FileId, String)> {
         let embedded: Vec<_> = self
             .files
@@ -174,6 +175,7 @@ impl SourceMap {
     }
 
     /// Whether a compiler or the linker made the function, and not the user.
+    #[doc(hidden)]
     pub fn is_artificial(&self, module: &Module, function: Function) -> bool {
         let id = module.function_id(function);
         self.functions
@@ -185,6 +187,7 @@ impl SourceMap {
     }
 
     /// Which NonSemantic.Shader.DebugInfo instruction this is, if any.
+    #[doc(hidden)]
     pub fn debug_op(&self, instruction: Instruction<'_>) -> Option<Debug> {
         Debug::from_u32(
             instruction
