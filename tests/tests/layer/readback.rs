@@ -102,6 +102,32 @@ fn work_may_be_submitted_before_what_it_waits_for() {
 }
 
 #[test]
+fn a_set_event_shows_what_has_run_and_does_not_end_work_that_still_waits() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let (kernel, semaphore) = (Kernel::new(&gpu), gpu.timeline());
+        let event = gpu.create_event(&Default::default(), None).unwrap();
+        gpu.defer(move |gpu| gpu.destroy_event(event, None));
+        let early = gpu.record(|commands| {
+            kernel.dispatch(&gpu, commands, BREAKS);
+            gpu.cmd_set_event(commands, event, vk::PipelineStageFlags::ALL_COMMANDS);
+        });
+        gpu.submit(&[early], vk::Fence::null());
+        let gated = breaking(&gpu, &kernel, Usage::empty(), c"gated");
+        gpu.submit_between(gated, semaphore, [1, 2], After::ALL_COMMANDS);
+        gpu.submit_between(gpu.record(|_| {}), semaphore, [2, 3], After::ALL_COMMANDS);
+
+        while !gpu.get_event_status(event).unwrap() {}
+        assert_eq!(gpu.heard().len(), 1);
+        gpu.signal(semaphore, 1);
+        gpu.wait_for(semaphore, 3);
+        assert_eq!(gpu.heard().len(), 1);
+        gpu.device_wait_idle().unwrap();
+    });
+    assert_eq!(app.exec().summary()["errors"], 2);
+}
+
+#[test]
 fn a_repeat_in_every_frame_is_printed_once_and_counted() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::new();

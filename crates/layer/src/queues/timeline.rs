@@ -180,14 +180,13 @@ impl Timeline {
                 Fact::Reached(mark) => {
                     let queue = self.queue(mark.queue);
                     let count = mark.serial.saturating_sub(queue.done) as usize;
-                    let covered = queue.pending.iter_mut().take(count);
-                    facts.extend(
-                        covered.flat_map(|submission| std::mem::take(&mut submission.implies)),
-                    );
                     if mark.whole {
-                        rounds.push(Vec::from_iter(queue.pending.drain(..count)));
+                        let finished = Vec::from_iter(queue.pending.drain(..count));
+                        facts.extend(finished.iter().flat_map(|submission| &submission.implies));
+                        rounds.push(finished);
                         queue.done += count as u64;
                     } else {
+                        // They may not have started, so what they wait for need not have happened.
                         let covered = queue.pending.iter().take(count);
                         conclusion
                             .advanced
