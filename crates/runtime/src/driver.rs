@@ -18,6 +18,7 @@ pub struct Quirks {
     no_debug_info: bool,
     /// Since Mesa 24, lavapipe maps a page for each bind with a dynamic offset until the command
     /// buffer ends, and crashes at Linux's limit of 65,530 mappings.
+    #[doc(hidden)]
     pub no_dynamic_offsets: bool,
 }
 

@@ -8,9 +8,9 @@ use spv_instrument_report::Manifest;
 #[non_exhaustive]
 pub struct Features {
     /// `vertexPipelineStoresAndAtomics`.
-    pub vertex_stores: bool,
+    vertex_stores: bool,
     /// `fragmentStoresAndAtomics`.
-    pub fragment_stores: bool,
+    fragment_stores: bool,
     /// `shaderDrawParameters`, or its extension.
     pub draw_parameters: bool,
 }

@@ -91,11 +91,6 @@ impl Recording {
         binding
     }
 
-    /// Whether no command was added.
-    pub fn is_empty(&self) -> bool {
-        self.chunks.is_empty()
-    }
-
     /// Whether its commands need an [`AddressPin`](crate::AddressPin) while they run.
     pub const fn follows_addresses(&self) -> bool {
         self.follows_addresses

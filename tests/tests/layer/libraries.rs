@@ -9,15 +9,16 @@ use spv_instrument_tests::{bound_sets, extension, require, uses_index_sets};
 
 use crate::support::*;
 
+const EXTENSIONS: &[&str] = &[
+    "VK_KHR_pipeline_library",
+    "VK_EXT_graphics_pipeline_library",
+];
+
 /// Links four libraries, whose shaders use the first and the last of `count` sets, and draws five
 /// vertices and then four that break.
 unsafe fn link_and_draw(count: usize, independent: bool, flags: Flags, before_link: impl FnOnce()) {
-    let extensions = &[
-        "VK_KHR_pipeline_library",
-        "VK_EXT_graphics_pipeline_library",
-    ];
     let gpu = Gpu::of(Config {
-        extensions,
+        extensions: EXTENSIONS,
         faulty: true,
         ..Config::default()
     });
@@ -150,4 +151,21 @@ fn a_link_that_the_driver_refuses_is_made_from_the_original_libraries() {
         .expect("", json!([]))
         .expect_notices(&["`linked` is not checked: the driver refused"])
         .expect_pipelines(0, 1);
+}
+
+#[test]
+fn a_library_gives_back_all_that_it_took_from_the_applications_allocator() {
+    require!(extension("VK_EXT_graphics_pipeline_library"));
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::with(EXTENSIONS);
+        let library = Graphics {
+            parts: Parts::PRE_RASTERIZATION_SHADERS,
+            allocator: Some(allocator::counting()),
+            ..Graphics::new(&gpu)
+        };
+        library.build(&gpu);
+        gpu.clean_up();
+        assert_eq!(allocator::live_blocks(), 0);
+    });
+    app.exec().expect_notices(&[]);
 }

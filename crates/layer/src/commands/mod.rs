@@ -73,7 +73,6 @@ pub unsafe fn with_recorder<T>(
 pub unsafe fn executable(handle: vk::CommandBuffer) -> Option<Arc<Executable>> {
     COMMAND_BUFFERS.read(handle, |record| {
         // SAFETY: in those states nothing writes to the recorder.
-
         unsafe { &*record.recorder.get() }.executable()
     })?
 }

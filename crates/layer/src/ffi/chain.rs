@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr};
 
-use ash::vk::{BaseInStructure, BaseOutStructure, StructureType, TaggedStructure};
+use ash::vk::{BaseInStructure, StructureType, TaggedStructure};
 
 use super::{loader, sizes_generated::SIZES};
 
@@ -12,7 +12,6 @@ pub unsafe fn walk(first: *const c_void) -> impl Iterator<Item = *const BaseInSt
     let present = |node: *const BaseInStructure<'static>| (!node.is_null()).then_some(node);
     std::iter::successors(present(first.cast()), move |&node| {
         // SAFETY: the caller's promise.
-
         present(unsafe { (*node).p_next })
     })
 }
@@ -80,18 +79,31 @@ impl ChainCopy {
         Ok(unsafe { self.copies[index].as_mut_ptr().cast::<T>().as_mut() })
     }
 
+    /// Like [`edit`](Self::edit), but leaves out the structures before `T` that cannot be copied.
+    pub fn edit_dropping_unknown<T: TaggedStructure>(&mut self) -> Option<&mut T> {
+        while self.edit::<T>().is_err() {
+            // SAFETY: `edit` stopped at a structure at `rest`.
+            self.rest = unsafe { (*self.rest.cast::<BaseInStructure<'_>>()).p_next.cast() };
+            self.link_last_copy(self.rest);
+        }
+        self.edit().ok()?
+    }
+
+    fn link_last_copy(&mut self, next: *const c_void) {
+        if let Some(last) = self.copies.last_mut() {
+            // SAFETY: each copy starts with the two members that every structure has.
+            unsafe { (*last.as_mut_ptr().cast::<BaseInStructure<'_>>()).p_next = next.cast() };
+        }
+    }
+
     fn copy_next(&mut self) -> Result<(), UnknownStructure> {
-        // SAFETY: `edit` saw a structure at `rest`, and its tag gives its size. Each copy starts
-        // with the two members that every structure has.
+        // SAFETY: `edit` saw a structure at `rest`, and its tag gives its size.
         unsafe {
             let node = &*self.rest.cast::<BaseInStructure<'_>>();
             let size = size_of_structure(node.s_type).ok_or(UnknownStructure(node.s_type))?;
             let mut copy = vec![0u64; size.div_ceil(8)];
             ptr::copy_nonoverlapping(self.rest.cast::<u8>(), copy.as_mut_ptr().cast(), size);
-            if let Some(last) = self.copies.last_mut() {
-                (*last.as_mut_ptr().cast::<BaseOutStructure<'_>>()).p_next =
-                    copy.as_mut_ptr().cast();
-            }
+            self.link_last_copy(copy.as_mut_ptr().cast());
             self.rest = node.p_next.cast();
             self.copies.push(copy);
         }
@@ -115,6 +127,29 @@ mod tests {
     use ash::vk;
 
     use super::*;
+
+    #[test]
+    fn a_structure_behind_an_unknown_one_is_edited_only_by_dropping_that() {
+        type Libraries<'a> = vk::PipelineLibraryCreateInfoKHR<'a>;
+        let libraries = Libraries::default();
+        let unknown = BaseInStructure {
+            s_type: StructureType::from_raw(i32::MAX - 1),
+            p_next: ptr::from_ref(&libraries).cast(),
+            ..Default::default()
+        };
+        let first = vk::PipelineRenderingCreateInfo {
+            p_next: ptr::from_ref(&unknown).cast(),
+            ..Default::default()
+        };
+        // SAFETY: the three structures outlive the copy.
+        let mut chain = unsafe { ChainCopy::new(ptr::from_ref(&first).cast()) };
+        assert!(chain.edit::<Libraries<'_>>().is_err());
+        let edited = chain.edit_dropping_unknown::<Libraries<'_>>();
+        assert!(edited.is_some_and(|edited| !ptr::eq(edited, &libraries)));
+        // SAFETY: as above.
+        let tags: Vec<_> = unsafe { walk(chain.head()).map(|node| (*node).s_type).collect() };
+        assert_eq!(tags, [first.s_type, libraries.s_type]);
+    }
 
     #[test]
     fn generated_sizes_agree_with_ash() {

@@ -18,10 +18,16 @@ unsafe fn create<I: PipelineInfo>(
     (count, infos): (u32, *const I),
     allocator: Allocator<'_>,
     created: *mut vk::Pipeline,
-    next: impl Fn(u32, *const I, *mut vk::Pipeline) -> vk::Result,
+    next: impl Fn(u32, *const I, Allocator<'_>, *mut vk::Pipeline) -> vk::Result,
 ) -> vk::Result {
-    let next = |infos: &[I], created: &mut [_]| {
-        next(infos.len() as u32, infos.as_ptr(), created.as_mut_ptr())
+    let next = |infos: &[I], allocator: Option<&vk::AllocationCallbacks<'_>>, created: &mut [_]| {
+        let allocator = allocator.map_or(std::ptr::null(), std::ptr::from_ref);
+        next(
+            infos.len() as u32,
+            infos.as_ptr(),
+            allocator,
+            created.as_mut_ptr(),
+        )
     };
     // SAFETY: the caller's promise.
     unsafe {
@@ -59,7 +65,9 @@ hooks! {
         infos: *const vk::GraphicsPipelineCreateInfo<'static>, allocator: Allocator<'_>,
         created: *mut vk::Pipeline,
     ) -> vk::Result {
-        let next = |count, infos, created| next(handle, cache, count, infos, allocator, created);
+        let next = |count, infos, allocator: Allocator<'_>, created| {
+            next(handle, cache, count, infos, allocator, created)
+        };
         create(device, (count, infos), allocator, created, next)
     }
 
@@ -69,7 +77,9 @@ hooks! {
         infos: *const vk::ComputePipelineCreateInfo<'static>, allocator: Allocator<'_>,
         created: *mut vk::Pipeline,
     ) -> vk::Result {
-        let next = |count, infos, created| next(handle, cache, count, infos, allocator, created);
+        let next = |count, infos, allocator: Allocator<'_>, created| {
+            next(handle, cache, count, infos, allocator, created)
+        };
         create(device, (count, infos), allocator, created, next)
     }
 
@@ -79,7 +89,9 @@ hooks! {
         infos: *const vk::RayTracingPipelineCreateInfoNV<'static>, allocator: Allocator<'_>,
         created: *mut vk::Pipeline,
     ) -> vk::Result {
-        let next = |count, infos, created| next(handle, cache, count, infos, allocator, created);
+        let next = |count, infos, allocator: Allocator<'_>, created| {
+            next(handle, cache, count, infos, allocator, created)
+        };
         create(device, (count, infos), allocator, created, next)
     }
 
@@ -91,7 +103,9 @@ hooks! {
     ) -> vk::Result {
         // Any implementation may do deferred work at once, and the layer needs the outcome.
         let now = vk::DeferredOperationKHR::null();
-        let next = |count, infos, created| next(handle, now, cache, count, infos, allocator, created);
+        let next = |count, infos, allocator: Allocator<'_>, created| {
+            next(handle, now, cache, count, infos, allocator, created)
+        };
         match create(device, (count, infos), allocator, created, next) {
             vk::Result::SUCCESS if operation != now => vk::Result::OPERATION_NOT_DEFERRED_KHR,
             result => result,

@@ -22,11 +22,7 @@ pub use set::{SetBinding, SetLayout};
 use spv_instrument_runtime::{Error, Runtime};
 use variable_counts::VariableCounts;
 
-use crate::{
-    ffi::{array, chain},
-    pipelines::Unchecked,
-    registry::Registry,
-};
+use crate::{ffi::array, pipelines::Unchecked, registry::Registry};
 
 /// Equal for two layouts only where they are compatible for the set that it belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -255,37 +251,6 @@ impl Layouts {
         }
         extended.push(padding.reserved);
         Ok(extended)
-    }
-
-    /// # Safety
-    /// `sets` were just allocated with `info`.
-    pub unsafe fn add_sets(
-        &self,
-        info: &vk::DescriptorSetAllocateInfo<'_>,
-        sets: &[vk::DescriptorSet],
-    ) {
-        // SAFETY: the caller's promise.
-        let (layouts, counts) = unsafe {
-            let counts = chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo<'_>>(
-                info.p_next,
-            )
-            .map_or(&[][..], |all| {
-                array(all.p_descriptor_counts, all.descriptor_set_count)
-            });
-            (array(info.p_set_layouts, info.descriptor_set_count), counts)
-        };
-        let is_variable = |layout: &Arc<SetLayout>| {
-            layout
-                .bindings
-                .last()
-                .is_some_and(SetBinding::has_variable_count)
-        };
-        for (index, (&set, &layout)) in sets.iter().zip(layouts).enumerate() {
-            if self.set_layouts.read(layout, is_variable) == Some(true) {
-                let count = counts.get(index).copied().unwrap_or(0);
-                self.variable_counts.add(info.descriptor_pool, set, count);
-            }
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Descriptor set layouts.
 
-use std::hash::BuildHasher;
+use std::{collections::BTreeSet, hash::BuildHasher};
 
 use ash::vk::{self, DescriptorSetLayoutCreateFlags as Flags, DescriptorType as Type};
 use rustc_hash::FxBuildHasher;
@@ -51,15 +51,6 @@ impl SetLayout {
             let mut bindings: Vec<_> = bindings.filter(|binding| binding.count > 0).collect();
             bindings.sort_unstable_by_key(|binding| binding.number);
 
-            let samplers = given
-                .iter()
-                .filter(|binding| {
-                    matches!(
-                        binding.descriptor_type,
-                        Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER
-                    )
-                })
-                .map(|binding| array(binding.p_immutable_samplers, binding.descriptor_count));
             let mutable = chain::find::<vk::MutableDescriptorTypeCreateInfoEXT<'_>>(info.p_next)
                 .map_or(&[][..], |all| {
                     array(
@@ -67,12 +58,29 @@ impl SetLayout {
                         all.mutable_descriptor_type_list_count,
                     )
                 });
-            let mutable = mutable
-                .iter()
-                .map(|list| array(list.p_descriptor_types, list.descriptor_type_count));
-            let details = (samplers.collect::<Vec<_>>(), mutable.collect::<Vec<_>>());
+            let details = given.iter().enumerate().map(|(index, binding)| {
+                let samplers = match binding.descriptor_type {
+                    Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER => {
+                        array(binding.p_immutable_samplers, binding.descriptor_count)
+                    }
+                    _ => &[],
+                };
+                let list = mutable.get(index).filter(|_| binding.descriptor_count > 0);
+                let types =
+                    list.map(|list| array(list.p_descriptor_types, list.descriptor_type_count));
+                (
+                    binding.binding,
+                    samplers,
+                    BTreeSet::from_iter(types.unwrap_or_default()),
+                )
+            });
+            let mut details: Vec<_> = details
+                .filter(|(_, samplers, types)| !samplers.is_empty() || !types.is_empty())
+                .collect();
+            details.sort_unstable_by_key(|&(number, ..)| number);
+            let outline = Vec::from_iter(details.iter().map(|(number, _, types)| (number, types)));
 
-            let shape = FxBuildHasher.hash_one((&bindings, info.flags));
+            let shape = FxBuildHasher.hash_one((&bindings, info.flags, outline));
             let dynamic = bindings.iter().filter(|binding| {
                 matches!(
                     binding.ty,
@@ -130,5 +138,29 @@ impl SetBinding {
     pub const fn has_variable_count(&self) -> bool {
         self.flags
             .contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk::Handle;
+
+    use super::*;
+
+    #[test]
+    fn immutable_samplers_change_the_shape_but_their_handles_do_not() {
+        let layout = |sampler: Option<u64>| {
+            let samplers = Vec::from_iter(sampler.map(vk::Sampler::from_raw));
+            let plain = vk::DescriptorSetLayoutBinding::default().descriptor_count(1);
+            let bindings = [sampler.map_or(plain, |_| plain.immutable_samplers(&samplers))];
+            // SAFETY: the description is whole.
+            unsafe {
+                SetLayout::new(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings))
+            }
+        };
+        let [without, first, second] = [None, Some(1), Some(2)].map(layout);
+        assert_ne!(without.shape, first.shape);
+        assert_eq!(first.shape, second.shape);
+        assert_ne!(first.identity, second.identity);
     }
 }

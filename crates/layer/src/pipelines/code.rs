@@ -1,15 +1,14 @@
 //! The application's SPIR-V, and its instrumented forms.
 
-use std::{fs, io, path::Path, sync::Arc};
+use std::sync::Arc;
 
 use ash::vk::{self, ShaderStageFlags as Flags};
 use parking_lot::Mutex;
 use spv_instrument_core::{Options, instrument};
-use spv_instrument_layer_api::Report;
-use spv_instrument_report::{Check, Checks, Manifest, ModuleHash, Notice, Slot, Stage};
+use spv_instrument_report::{Check, Checks, Manifest, Slot, Stage};
 use spv_instrument_runtime::Module;
 
-use super::Unchecked;
+use super::{Unchecked, announce::announce};
 use crate::{device::Device, ffi::array, hooks, names::Name};
 
 /// Specialization can give one module any number of forms.
@@ -25,9 +24,9 @@ pub struct Code {
 /// The instrumented form, or why there is none.
 type Outcome = Result<Arc<Form>, String>;
 
-struct Form {
-    words: Vec<u32>,
-    manifest: Arc<Manifest>,
+pub struct Form {
+    pub words: Vec<u32>,
+    pub manifest: Arc<Manifest>,
 }
 
 /// How a pipeline or shader object uses some code.
@@ -158,68 +157,13 @@ impl Code {
             Some(Err(error)) => Err(error.to_string()),
             None => Err("the instrumenter failed, which is a bug in spv-instrument".to_owned()),
         };
-        self.announce(device, form.as_deref().ok());
+        announce(device, &self.words, form.as_deref().ok());
         let mut forms = self.forms.lock();
         if forms.len() == FORMS_KEPT {
             drop(forms.remove(0));
         }
         forms.push((options, form.clone()));
         form
-    }
-
-    fn announce(&self, device: &Device, form: Option<&Form>) {
-        if let Some(form) = form {
-            announce_manifest(device, &form.manifest);
-        }
-        if let Some(folder) = &device.settings().dump
-            && let Err(error) = self.dump(folder, form)
-        {
-            let message = format!("{}: cannot dump shaders: {error}", folder.display());
-            device.reporter().notice(Notice::new(message));
-        }
-    }
-
-    /// The files are named by the hash that findings give.
-    fn dump(&self, folder: &Path, form: Option<&Form>) -> io::Result<()> {
-        let hash = form.map_or_else(|| ModuleHash::of(&self.words), |form| form.manifest.hash);
-        let write =
-            |suffix, bytes: &[u8]| fs::write(folder.join(format!("{hash}.{suffix}")), bytes);
-        fs::create_dir_all(folder)?;
-        write("original.spv", bytemuck::cast_slice(&self.words))?;
-        form.map_or(Ok(()), |form| {
-            write("spv", bytemuck::cast_slice(&form.words))?;
-            write("spv.json", form.manifest.to_json().as_bytes())
-        })
-    }
-}
-
-/// Tells the summary what a module's checks cover.
-fn announce_manifest(device: &Device, manifest: &Manifest) {
-    let mut report = Report::default();
-    report.counts.skipped = manifest.skipped.len() as u64;
-    report.placements.clone_from(&manifest.breakpoints);
-    report.coverage.add(manifest, &[]);
-    device.reporter().deliver(report);
-
-    // A count is not enough for what the user wrote to be heard, or for a whole shader.
-    let skipped = manifest.skipped.iter();
-    for skipped in skipped.filter(|skipped| {
-        matches!(
-            skipped.check,
-            Check::Printf | Check::DebugBreak | Check::SharedRace
-        )
-    }) {
-        let place = match &skipped.source {
-            _ if skipped.check == Check::SharedRace => format!("shader {}", manifest.hash),
-            Some(source) => source.to_string(),
-            None => format!(
-                "shader {}, instruction {}",
-                manifest.hash, skipped.instruction.number
-            ),
-        };
-        let mut notice = Notice::new(format!("{place} was skipped: {}", skipped.reason));
-        notice.check = Some(skipped.check);
-        device.reporter().notice(notice);
     }
 }
 

@@ -20,8 +20,9 @@ use crate::{
     layouts::Layout,
 };
 
-/// Calls the next layer with some descriptions, and as many places for their pipelines.
-pub type Create<'a, I> = &'a dyn Fn(&[I], &mut [vk::Pipeline]) -> vk::Result;
+/// Calls the next layer with some descriptions, an allocator, and as many places for their pipelines.
+pub type Create<'a, I> =
+    &'a dyn Fn(&[I], Option<&vk::AllocationCallbacks<'_>>, &mut [vk::Pipeline]) -> vk::Result;
 
 pub struct Draft<'a, I: PipelineInfo> {
     device: &'a Device,
@@ -226,7 +227,7 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
         if self.program.kind == Kind::Library {
             let (mut edit, mut plain) = (self.plain_edit(), [vk::Pipeline::null()]);
             // SAFETY: `new` was promised a valid structure.
-            match create(&[unsafe { self.info.edited(&mut edit) }], &mut plain) {
+            match create(&[unsafe { self.info.edited(&mut edit) }], None, &mut plain) {
                 vk::Result::SUCCESS => self.program.plain_library = Some(plain[0]),
                 result => return self.give_up(Unchecked::Driver(result)),
             }

@@ -191,7 +191,10 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'static> {
         if let Some(libraries) = &edit.libraries {
             // SAFETY: the caller's promise.
             let chain = edit.chain.insert(unsafe { ChainCopy::new(self.p_next) });
-            if let Ok(Some(info)) = chain.edit::<vk::PipelineLibraryCreateInfoKHR<'_>>() {
+            // Instrumented libraries under the application's layout would crash, which is worse.
+            if let Some(info) =
+                chain.edit_dropping_unknown::<vk::PipelineLibraryCreateInfoKHR<'_>>()
+            {
                 info.p_libraries = libraries.as_ptr();
             }
             self.p_next = chain.head();

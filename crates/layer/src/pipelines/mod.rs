@@ -1,5 +1,6 @@
 //! Instruments shaders as pipelines and shader objects are made.
 
+mod announce;
 mod binary;
 mod code;
 mod draft;
@@ -88,7 +89,7 @@ fn retire(device: &Device, program: &Program) {
 /// Makes the pipelines of one `vkCreate*Pipelines` call.
 ///
 /// # Safety
-/// `infos` are valid for `create`, `allocator` is the one that it passes on, and `created` is null.
+/// `infos` and `allocator` are valid for `create`, and `created` is null.
 pub unsafe fn create<I: PipelineInfo>(
     device: &Device,
     infos: &[I],
@@ -146,7 +147,7 @@ fn create_or_fall_back<I: PipelineInfo>(
 ) -> vk::Result {
     loop {
         let infos: Vec<_> = drafts.iter_mut().map(|draft| draft.edited()).collect();
-        let result = create(&infos, created);
+        let result = create(&infos, allocator, created);
         let outcomes = drafts.iter_mut().zip(&*created);
         let refused = outcomes.filter(|(draft, handle)| {
             result.as_raw() < 0 && handle.is_null() && draft.is_extended()

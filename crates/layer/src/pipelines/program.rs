@@ -101,7 +101,7 @@ impl Program {
     /// Call it when the application destroys the library.
     pub fn destroy_plain_library(&self, device: &Device) {
         if let Some(plain) = self.plain_library {
-            // SAFETY: it is in use only as long as the application's library is.
+            // SAFETY: it was made with no allocator, and is in use only while the application's is.
             unsafe { device.ash.destroy_pipeline(plain, None) };
         }
     }

@@ -1,5 +1,6 @@
 //! A test's two halves: the application, and the assertions on what the layer said of it.
 
+pub mod allocator;
 mod app;
 mod gpu;
 mod objects;

@@ -96,6 +96,7 @@ pub struct Graphics {
     pub parts: Parts,
     pub robust: bool,
     pub render_pass: vk::RenderPass,
+    pub allocator: Option<vk::AllocationCallbacks<'static>>,
 }
 
 const AREA: vk::Rect2D = vk::Rect2D {
@@ -182,7 +183,11 @@ impl Graphics {
         if self.robust {
             info = info.push_next(&mut robustness);
         }
-        gpu.own(gpu.create_graphics_pipelines(Default::default(), &[info], None))
+        let allocator = self.allocator;
+        let made = gpu.create_graphics_pipelines(Default::default(), &[info], allocator.as_ref());
+        let pipeline = made.unwrap()[0];
+        gpu.defer(move |gpu| gpu.destroy_pipeline(pipeline, allocator.as_ref()));
+        pipeline
     }
 }
 
