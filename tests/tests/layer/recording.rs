@@ -6,6 +6,7 @@ use ash::vk::{
     self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage, RenderingFlags,
 };
 use serde_json::json;
+use spv_instrument_tests::uses_index_sets;
 
 use crate::support::*;
 
@@ -218,7 +219,13 @@ fn a_frame_costs_one_bind_a_command_and_one_barrier() {
         }
     });
     let stdout = app.env("TRACE", 1).exec().outcome.stdout;
-    let calls: Vec<_> = stdout.rsplit("frame\n").next().unwrap().lines().collect();
+    let frame = stdout.rsplit("frame\n").next().unwrap().lines();
+    let (windows, calls): (Vec<_>, Vec<_>) =
+        frame.partition(|&call| call == "vkUpdateDescriptorSets");
+    assert!(
+        windows.len() <= if uses_index_sets() { 10 } else { 3 },
+        "{windows:?}"
+    );
     let mut expected = vec!["vkCmdBindDescriptorSets"; 1 + 1000];
     expected.extend(["vkCmdPipelineBarrier", "vkQueueSubmit", "vkWaitForFences"]);
     assert_eq!(calls, expected);

@@ -136,10 +136,12 @@ impl Stack {
     /// The environment variables that select this stack.
     pub fn variables(&self) -> Result<Vec<(&'static str, OsString)>> {
         let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
+        // Debian's libpulse, which Chromium links, names this folder by its absolute path.
+        let pulse = format!("{multiarch}/pulseaudio");
         let search_paths: [(_, &[&str]); 3] = [
             ("PATH", &["bin"]),
             // Layer manifests name their library without a path.
-            (LIBRARY_PATH, &["lib", &multiarch]),
+            (LIBRARY_PATH, &["lib", &multiarch, &pulse]),
             ("VK_ADD_LAYER_PATH", &["share/vulkan/explicit_layer.d"]),
         ];
         let mut variables = Vec::new();
