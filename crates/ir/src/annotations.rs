@@ -135,7 +135,9 @@ impl Module {
         let annotations = self
             .section(Section::Names)
             .chain(self.section(Section::Decorations));
-        for inst in annotations.map(Instruction::inst).collect::<Vec<_>>() {
+        let annotations: Vec<_> = annotations.map(Instruction::inst).collect();
+        self.annotations.decorations.reserve(annotations.len());
+        for inst in annotations {
             self.index_annotation(inst);
         }
         let sets = [

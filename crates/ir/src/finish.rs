@@ -1,11 +1,21 @@
 //! Mends what edits left open, and writes the module out.
 
+use std::collections::VecDeque;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Op, StorageClass};
 
 use crate::{
     Error, Function, Id, Inst, Instruction, MAX_ID_BOUND, Module, Section, module::HEADER_WORDS,
 };
+
+/// What one function refers to.
+#[derive(Default)]
+struct Uses {
+    /// The wanted ids that edits made it use.
+    variables: Vec<Id>,
+    callees: Vec<Function>,
+}
 
 impl Module {
     /// Every instruction as the module now stands.
@@ -125,33 +135,39 @@ impl Module {
             is_listed[variable.result().unwrap_or_default().0 as usize] = lists_every_class
                 || matches!(class, Some(StorageClass::Input | StorageClass::Output));
         }
-        let mut uses = FxHashMap::<Function, Vec<Id>>::default();
+        let mut uses = FxHashMap::<Function, Uses>::default();
         for entry in self.entry_points() {
             let mut listed: FxHashSet<_> = entry.interface.iter().copied().collect();
             let mut words = self.get(entry.inst).operands().to_vec();
-            for function in self.reachable(entry.function) {
-                let used = uses
-                    .entry(function)
-                    .or_insert_with(|| self.added_uses(function, &is_listed));
-                words.extend(used.iter().filter(|&&id| listed.insert(id)).map(|id| id.0));
+            let (mut seen, mut open) = (FxHashSet::default(), VecDeque::from([entry.function]));
+            while let Some(function) = open.pop_front() {
+                if seen.insert(function) {
+                    let uses = uses
+                        .entry(function)
+                        .or_insert_with(|| self.uses(function, &is_listed));
+                    let variables = uses.variables.iter().filter(|&&id| listed.insert(id));
+                    words.extend(variables.map(|id| id.0));
+                    open.extend(&uses.callees);
+                }
             }
             self.replace(entry.inst, Op::EntryPoint, &words);
         }
     }
 
-    /// The `wanted` ids that edits made `function` use.
-    fn added_uses(&self, function: Function, wanted: &[bool]) -> Vec<Id> {
-        let (mut seen, mut used) = (FxHashSet::default(), Vec::new());
-        for instruction in self
-            .body(function)
-            .filter(|instruction| self.is_edited(instruction.inst()))
-        {
-            let is_new = |id: Id| wanted.get(id.0 as usize) == Some(&true) && !seen.contains(&id);
-            for index in id_uses(instruction, is_new).collect::<Vec<_>>() {
-                used.extend(Some(instruction.id(index)).filter(|&id| seen.insert(id)));
+    fn uses(&self, function: Function, wanted: &[bool]) -> Uses {
+        let (mut seen, mut uses) = (FxHashSet::default(), Uses::default());
+        let is_wanted = |id: Id| wanted.get(id.0 as usize) == Some(&true);
+        for instruction in self.body(function) {
+            if instruction.may_call() {
+                uses.callees.extend(instruction.callees());
+            }
+            if self.is_edited(instruction.inst()) && instruction.ids_from(0).any(is_wanted) {
+                let ids = instruction.id_operands().map(|index| instruction.id(index));
+                uses.variables
+                    .extend(ids.filter(|&id| is_wanted(id) && seen.insert(id)));
             }
         }
-        used
+        uses
     }
 
     fn is_edited(&self, inst: Inst) -> bool {

@@ -131,15 +131,20 @@ impl<'m> Instruction<'m> {
 
     /// The string that starts at operand word `index`.
     pub fn string(self, index: usize) -> String {
-        String::from_utf8_lossy(&self.string_bytes(index)).into_owned()
+        String::from_utf8(self.string_bytes(index))
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 
     pub(crate) fn string_bytes(self, index: usize) -> Vec<u8> {
-        let bytes = self
-            .operands_from(index)
-            .iter()
-            .flat_map(|word| word.to_le_bytes());
-        bytes.take_while(|&byte| byte != 0).collect()
+        let words = self.operands_from(index);
+        let mut bytes = Vec::with_capacity(4 * words.len());
+        bytes.extend(
+            words
+                .iter()
+                .flat_map(|word| word.to_le_bytes())
+                .take_while(|&byte| byte != 0),
+        );
+        bytes
     }
 
     /// The indices of the operand words that are ids.

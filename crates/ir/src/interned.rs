@@ -13,6 +13,13 @@ pub(crate) struct Interned {
 }
 
 impl Interned {
+    pub fn with_capacity(count: usize) -> Self {
+        Self {
+            short: FxHashMap::with_capacity_and_hasher(count, Default::default()),
+            long: FxHashMap::default(),
+        }
+    }
+
     #[inline]
     pub fn get(&self, op: Op, ty: Option<Id>, operands: &[u32]) -> Option<Id> {
         match short_key(op, ty, operands) {

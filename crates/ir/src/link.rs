@@ -1,7 +1,6 @@
 //! Copies functions from a library into a module, with only what they use.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use spirv::{Decoration, Op, Scope, StorageClass};
 
 use crate::{Error, Function, Id, Instruction, Module, Section, Type, string_words};
@@ -66,14 +65,17 @@ impl<'l> Linker<'l> {
         Ok(linked)
     }
 
+    #[inline]
     fn import(&mut self, module: &mut Module, id: Id) -> Id {
+        let linked = self.linked.get(id.0 as usize).copied().flatten();
+        linked.unwrap_or_else(|| self.import_anew(module, id))
+    }
+
+    fn import_anew(&mut self, module: &mut Module, id: Id) -> Id {
         let library = self.library;
         let Some(def) = library.def(id) else {
             return id;
         };
-        if let Some(linked) = self.linked[id.0 as usize] {
-            return linked;
-        }
         let function = library.function_of(def.inst());
         let is_local = function.is_some() && def.op() != Op::Function;
         let linked = match function {
@@ -97,7 +99,8 @@ impl<'l> Linker<'l> {
         }
         let id = def.result().unwrap_or_default();
         let ty = def.result_type().map(|ty| self.import(module, ty));
-        let operands = self.operands(module, def);
+        let mut operands = def.operands().to_vec();
+        self.translate(module, def, &mut operands);
         let linked = match (def.op(), self.library.variable_type(id)) {
             (_, Some((class, pointee))) => {
                 let pointee = self.import(module, pointee);
@@ -136,16 +139,17 @@ impl<'l> Linker<'l> {
 
     fn copy_function(&mut self, module: &mut Module, function: Function, id: Id) {
         let library = self.library;
-        let mut definition = self.words(module, library.definition(function));
-        definition[1] = id.0;
-        let copy = module.begin_function(&definition);
+        let mut words = Vec::new();
+        self.write(module, library.definition(function), &mut words);
+        words[1] = id.0;
+        let copy = module.begin_function(&words);
         let end = module.functions[copy.index()].end;
         let mut label = end;
         for instruction in library
             .body(function)
             .filter(|inst| !library.is_debug(inst.inst()))
         {
-            let words = self.words(module, instruction);
+            self.write(module, instruction, &mut words);
             let inst = module.insert(end, instruction.op(), &[&words]);
             if instruction.op() == Op::Label {
                 label = inst;
@@ -155,21 +159,24 @@ impl<'l> Linker<'l> {
         }
     }
 
-    fn words(&mut self, module: &mut Module, instruction: Instruction<'_>) -> SmallVec<[u32; 8]> {
-        let head = [instruction.result_type(), instruction.result()]
-            .into_iter()
-            .flatten();
-        let mut words: SmallVec<_> = head.map(|id| self.import(module, id).0).collect();
-        words.extend(self.operands(module, instruction));
-        words
+    /// Replaces `words` with those of `instruction` after its first, in the module's ids.
+    fn write(&mut self, module: &mut Module, instruction: Instruction<'_>, words: &mut Vec<u32>) {
+        words.clear();
+        words.extend_from_slice(&instruction.words()[1..]);
+        let (head, operands) = words.split_at_mut(usize::from(instruction.head_words) - 1);
+        for word in head {
+            *word = self.import(module, Id(*word)).0;
+        }
+        self.translate(module, instruction, operands);
     }
 
-    fn operands(
+    /// Puts the module's ids into a copy of an instruction's operands.
+    fn translate(
         &mut self,
         module: &mut Module,
         instruction: Instruction<'_>,
-    ) -> SmallVec<[u32; 8]> {
-        let mut operands = SmallVec::from_slice(instruction.operands());
+        operands: &mut [u32],
+    ) {
         for index in instruction.id_operands() {
             operands[index] = self.import(module, instruction.id(index)).0;
         }
@@ -177,7 +184,6 @@ impl<'l> Linker<'l> {
         if is_device_atomic(self.library, instruction) && module.has_vulkan_memory_model() {
             operands[1] = module.uint(Scope::QueueFamily as u32).0;
         }
-        operands
     }
 }
 

@@ -320,6 +320,7 @@ impl Module {
     }
 
     /// Adds an instruction whose words after the first are `parts`, joined.
+    #[inline]
     pub(crate) fn insert(&mut self, before: Inst, op: Op, parts: &[&[u32]]) -> Inst {
         let inst = Inst(self.nodes.len() as u32);
         let node = self.encode(op, parts);
@@ -343,21 +344,21 @@ impl Module {
         self.nodes[next.index()].prev = prev;
     }
 
+    #[inline(always)]
     fn encode(&mut self, op: Op, parts: &[&[u32]]) -> Node {
         let (start, head_words) = (self.words.len(), Descriptor::of(op as u16).head_words);
-        self.words.push(0);
+        let count = parts.iter().map(|part| part.len()).sum::<usize>();
+        let length = (1 + count).max(head_words.into());
+        if length > usize::from(u16::MAX) {
+            self.refuse_length(op);
+        }
+        let length = length.min(u16::MAX.into());
+        self.words.push((length as u32) << 16 | op as u32);
         // The parts are a few words each, too short to be worth a call to memcpy.
         for part in parts {
             part.iter().for_each(|&word| self.words.push(word));
         }
-        let length = (self.words.len() - start).max(head_words.into());
-        if length > usize::from(u16::MAX) {
-            self.overflow
-                .get_or_insert(Error::InstructionLength(crate::opcode_name(op as u16)));
-        }
-        let length = length.min(u16::MAX.into());
         self.words.resize(start + length, 0);
-        self.words[start] = (length as u32) << 16 | op as u32;
         Node {
             start: start as u32,
             prev: NO_INST,
@@ -369,6 +370,12 @@ impl Module {
         }
     }
 
+    #[cold]
+    fn refuse_length(&mut self, op: Op) {
+        let error = Error::InstructionLength(crate::opcode_name(op as u16));
+        self.overflow.get_or_insert(error);
+    }
+
     fn define(&mut self, inst: Inst) {
         self.set_def(inst, inst);
     }
@@ -377,6 +384,7 @@ impl Module {
         self.set_def(inst, NO_INST);
     }
 
+    #[inline]
     fn set_def(&mut self, of: Inst, to: Inst) {
         let result = self.get(of).result().filter(|id| id.0 != 0);
         if let Some(def) = result.and_then(|id| self.defs.get_mut(id.0 as usize)) {

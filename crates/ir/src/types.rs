@@ -230,7 +230,7 @@ impl Module {
     }
 
     pub(crate) fn index_interned(&mut self) {
-        let mut interned = Interned::default();
+        let mut interned = Interned::with_capacity(self.section(Section::Globals).count());
         for inst in self.section(Section::Globals) {
             let Some(id) = inst.result() else { continue };
             let is_plain = || self.decorations_of((id, None)).next().is_none();

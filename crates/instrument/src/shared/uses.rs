@@ -98,10 +98,10 @@ fn fates(program: &Program<'_>) -> Vec<Fate> {
         fates: vec![Fate::Unused; input.input_instructions().len()],
     };
     let glsl = input.imports("GLSL.std.450");
-    let mut users = Vec::new();
+    let mut users = Vec::with_capacity(table.fates.len());
     for user in program.instructions() {
         match user.op() {
-            Op::Phi => user.ids_from(0).for_each(|id| table.add(id, Fate::Used)),
+            Op::Phi => user.ids_from(0).for_each(|id| table.mark_used(id)),
             _ => users.push(user.inst()),
         }
     }
@@ -139,13 +139,25 @@ impl Table<'_> {
             Op::ExtInst => (2, usize::MAX),
             _ => (0, usize::MAX),
         };
-        for (index, operand) in user.ids_from(first).take(count).enumerate() {
+        let operands = user.ids_from(first).take(count);
+        let is_gate = matches!(user.op(), Op::Select | Op::LogicalAnd | Op::LogicalOr);
+        if !is_gate && inherited == Fate::Used {
+            return operands.for_each(|operand| self.mark_used(operand));
+        }
+        for (index, operand) in operands.enumerate() {
             let fate = match (user.op(), index) {
                 (Op::Select | Op::LogicalAnd, 1) => gated(true),
                 (Op::Select, 2) | (Op::LogicalOr, 1) => gated(false),
                 _ => inherited,
             };
             self.add(operand, fate);
+        }
+    }
+
+    #[inline]
+    fn mark_used(&mut self, value: Id) {
+        if let Some(def) = self.input.def(value) {
+            self.fates[def.inst().number() as usize] = Fate::Used;
         }
     }
 

@@ -171,17 +171,10 @@ impl Memory {
         {
             return;
         }
-        for source in sources(input, id) {
+        for source in &sources(input, id) {
             let mut at = context.before(inst);
-            match source {
-                Ok(path) => self.check(
-                    &mut at,
-                    Use {
-                        inst,
-                        path: &path,
-                        access,
-                    },
-                ),
+            match *source {
+                Ok(ref path) => self.check(&mut at, Use { inst, path, access }),
                 Err(parameter) => {
                     let remedy = if access.is_some() {
                         Remedy::Skip
@@ -259,7 +252,11 @@ impl Memory {
 fn sources(module: &Module, id: Id) -> SmallVec<[Result<Path, Id>; 2]> {
     match module.ty(module.type_of(id)) {
         Type::Pointer { class, .. } if class != StorageClass::Image => {
-            Path::trace(module, id).map(Ok).into_iter().collect()
+            let mut paths = SmallVec::new();
+            if let Some(path) = Path::trace(module, id) {
+                paths.push(Ok(path));
+            }
+            paths
         }
         ty if is_handle(ty) || matches!(ty, Type::Pointer { .. }) => Path::of_handle(module, id),
         _ => SmallVec::new(),
