@@ -58,7 +58,7 @@ impl Module {
                 words.extend_from_slice(&self.words[run]);
                 run = start..start;
             }
-            run.end += instruction.words().len();
+            run.end += usize::from(instruction.length);
         }
         words.extend_from_slice(&self.words[run]);
         if self.swapped {

@@ -48,6 +48,7 @@ pub struct Instruction<'m> {
     pub(crate) module: &'m Module,
     pub(crate) inst: Inst,
     pub(crate) op: Op,
+    pub(crate) length: u16,
     pub(crate) head_words: u8,
     pub(crate) start: u32,
 }
@@ -66,7 +67,7 @@ impl<'m> Instruction<'m> {
     /// Its opcode as a number.
     #[inline]
     pub fn opcode(self) -> u16 {
-        self.module.words[self.start as usize] as u16
+        self.word(0) as u16
     }
 
     /// Its opcode's name, such as `OpLoad`.
@@ -83,38 +84,54 @@ impl<'m> Instruction<'m> {
     /// All its words.
     #[inline]
     pub fn words(self) -> &'m [u32] {
-        let words = &self.module.words[self.start as usize..];
-        &words[..(words[0] >> 16) as usize]
+        self.words_from(0)
+    }
+
+    #[inline]
+    fn words_from(self, index: usize) -> &'m [u32] {
+        let start = self.start as usize;
+        let words = start.saturating_add(index)..start + usize::from(self.length);
+        self.module.words.get(words).unwrap_or_default()
+    }
+
+    #[inline]
+    fn word(self, index: usize) -> u32 {
+        self.module.words[self.start as usize + index]
     }
 
     /// The id that it defines.
     #[inline]
     pub fn result(self) -> Option<Id> {
-        (self.head_words > 1).then(|| Id(self.words()[usize::from(self.head_words) - 1]))
+        (self.head_words > 1).then(|| Id(self.word(usize::from(self.head_words) - 1)))
     }
 
     /// The type of its result.
     #[inline]
     pub fn result_type(self) -> Option<Id> {
-        (self.head_words > 2).then(|| Id(self.words()[1]))
+        (self.head_words > 2).then(|| Id(self.word(1)))
     }
 
     /// The words of its operands.
     #[inline]
     pub fn operands(self) -> &'m [u32] {
-        &self.words()[usize::from(self.head_words)..]
+        self.words_from(self.head_words.into())
     }
 
     /// The operand words from `index` on.
     #[inline]
     pub fn operands_from(self, index: usize) -> &'m [u32] {
-        self.operands().get(index..).unwrap_or_default()
+        self.words_from(index.saturating_add(self.head_words.into()))
     }
 
     /// Operand word `index`, or 0 if there is none.
     #[inline]
     pub fn literal(self, index: usize) -> u32 {
-        self.operands().get(index).copied().unwrap_or(0)
+        let index = index.saturating_add(self.head_words.into());
+        if index < self.length.into() {
+            self.word(index)
+        } else {
+            0
+        }
     }
 
     /// Operand word `index` as an id.

@@ -45,6 +45,7 @@ pub(crate) struct Node {
     /// Set for labels and terminators alone, so that a split need not visit what lies between.
     pub block: Option<Block>,
     pub op: Op,
+    pub length: u16,
     pub head_words: u8,
     pub removed: bool,
 }
@@ -104,6 +105,7 @@ impl Module {
         let Node {
             start,
             op,
+            length,
             head_words,
             ..
         } = self.nodes[inst.index()];
@@ -111,6 +113,7 @@ impl Module {
             module: self,
             inst,
             op,
+            length,
             head_words,
             start,
         }
@@ -185,6 +188,7 @@ impl Module {
         let Node {
             start,
             op,
+            length,
             head_words,
             ..
         } = self.encode(op, &[words]);
@@ -192,6 +196,7 @@ impl Module {
         *node = Node {
             start,
             op,
+            length,
             head_words,
             ..*node
         };
@@ -365,6 +370,7 @@ impl Module {
             next: NO_INST,
             block: None,
             op,
+            length: length as u16,
             head_words,
             removed: false,
         }

@@ -78,8 +78,9 @@ impl Module {
         let native = native_words(words);
         let bound = read_header(&native)?;
         let mut module = Self {
-            words: native.into_owned(),
-            nodes: Vec::with_capacity(words.len() / 3),
+            // With the word that section markers share.
+            words: [&native[..], &[1 << 16]].concat(),
+            nodes: Vec::with_capacity(words.len() / 3 + Section::COUNT),
             input_count: 0,
             defs: vec![NO_INST; bound.max(1) as usize],
             blocks: Vec::new(),
@@ -100,8 +101,8 @@ impl Module {
     }
 
     fn read_instructions(&mut self) -> Result<(), Error> {
-        let mut start = HEADER_WORDS;
-        while let Some(&first) = self.words.get(start) {
+        let (mut start, input) = (HEADER_WORDS, &self.words[..self.words.len() - 1]);
+        while let Some(&first) = input.get(start) {
             let (number, length) = (self.nodes.len() as u32, (first >> 16) as usize);
             if number == MAX_INSTRUCTIONS {
                 return Err(Error::TooManyInstructions);
@@ -114,7 +115,7 @@ impl Module {
                     descriptor.least_words
                 ));
             }
-            let Some(words) = self.words.get(start..start + length) else {
+            let Some(words) = input.get(start..start + length) else {
                 let name = crate::opcode_name(first as u16);
                 return Err(Error::Truncated(format!(
                     "instruction {number} ({name}) runs past the end"
@@ -135,6 +136,7 @@ impl Module {
                 next: Inst(number + 1),
                 block: None,
                 op: descriptor.op,
+                length: length as u16,
                 head_words,
                 removed: false,
             });
@@ -150,15 +152,15 @@ impl Module {
             return Err(Error::Truncated("it has no OpMemoryModel".into()));
         }
         let marker = Node {
-            start: self.words.len() as u32,
+            start: self.words.len() as u32 - 1,
             prev: Inst(self.input_count - 1),
             next: Inst(0),
             block: None,
             op: Op::Nop,
+            length: 1,
             head_words: 1,
             removed: false,
         };
-        self.words.push(1 << 16);
         self.nodes.extend([marker; Section::COUNT]);
         let last = self.end_of(Section::Functions);
         self.nodes[0].prev = last;

@@ -110,7 +110,7 @@ impl Module {
     }
 
     /// The type of the value `id`, or id 0 if it is no value.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, id: Id) -> Id {
         self.def(id)
             .and_then(Instruction::result_type)

@@ -38,6 +38,7 @@ pub(crate) struct Access<'m> {
 
 impl<'m> Access<'m> {
     /// The accesses of one instruction: a copy has two, its read first.
+    #[inline(always)]
     pub fn of(module: &Module, instruction: Instruction<'m>) -> SmallVec<[Self; 2]> {
         let access = |kind, pointer, ty| Self {
             instruction,

@@ -173,8 +173,9 @@ impl Path {
     pub fn name(&self, module: &Module, blamed: Option<usize>) -> ElementName {
         const OTHERS: [&str; 2] = ["other_index", "third_index"];
         let mut name = ElementName {
+            text: String::with_capacity(64),
+            indices: SmallVec::new(),
             binding: self.binding(module),
-            ..ElementName::default()
         };
         let mut others = OTHERS.into_iter();
         let text = &mut name.text;

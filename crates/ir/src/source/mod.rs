@@ -86,7 +86,10 @@ impl SourceMap {
                 Op::ExtInst if instruction.extended() == opencl_function => {
                     map.read_opencl_function(module, instruction);
                 }
-                _ => map.read_debug_info(module, instruction, &mut continued),
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                    map.read_debug_info(module, instruction, &mut continued)
+                }
+                _ => {}
             }
         }
         map

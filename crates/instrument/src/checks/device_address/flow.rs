@@ -79,7 +79,9 @@ impl Marks {
 
     /// `pending` and all that `edges` lead to from it.
     fn spread(mut pending: Vec<Id>, mut edges: Vec<(Id, Id)>) -> Self {
-        edges.sort_unstable();
+        if !pending.is_empty() {
+            edges.sort_unstable();
+        }
         let mut marks = Self::default();
         while let Some(id) = pending.pop() {
             let index = id.0 as usize;
