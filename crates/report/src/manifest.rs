@@ -104,7 +104,7 @@ pub struct Manifest {
 #[non_exhaustive]
 pub enum ManifestError {
     /// It is not JSON of the right shape.
-    #[error("not a spv-instrument manifest: {0}")]
+    #[error("not a spv-instrument manifest, or one from a later release: {0}")]
     Malformed(String),
     /// A later release wrote it.
     #[error(

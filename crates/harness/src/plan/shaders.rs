@@ -171,6 +171,15 @@ impl Planner<'_> {
                 file.name
             );
         }
+        for file in &step.shaders {
+            for name in &file.entries {
+                ensure!(
+                    chosen.iter().any(|chosen| chosen.entry.name == *name),
+                    file.place,
+                    "this step's shaders have no entry point named `{name}` that {command} can run"
+                );
+            }
+        }
         let has = |stage| chosen.iter().any(|chosen| chosen.stage == stage);
         ensure!(
             has(stages[0]),

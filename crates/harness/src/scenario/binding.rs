@@ -131,7 +131,15 @@ impl Binding {
 /// One descriptor for each name in `table`.
 fn descriptors(table: &Table<'_>, context: &Context<'_>) -> Result<Vec<Descriptor>> {
     let samplers = table.list("sampler", |node| context.sampler(node))?;
-    let Some((kind, names)) = table.at_most_one("buffer image acceleration_structure")? else {
+    let resource = table.at_most_one("buffer image acceleration_structure")?;
+    let kind = resource.map(|(kind, _)| kind);
+    if kind != Some("buffer") {
+        table.forbid(BUFFER_KEYS, "without `buffer`")?;
+    }
+    if kind != Some("image") {
+        table.forbid(IMAGE_KEYS, "without `image`")?;
+    }
+    let Some((kind, names)) = resource else {
         if table.get("sampler").is_none() {
             table.exactly_one("buffer image sampler acceleration_structure")?;
         }
@@ -142,11 +150,8 @@ fn descriptors(table: &Table<'_>, context: &Context<'_>) -> Result<Vec<Descripto
         };
         return Ok(samplers.into_iter().map(alone).collect());
     };
-    if kind != "buffer" {
-        table.forbid(BUFFER_KEYS, "without `buffer`")?;
-    }
     if kind != "image" {
-        table.forbid(&format!("sampler {IMAGE_KEYS}"), "without `image`")?;
+        table.forbid("sampler", "without `image`")?;
     }
     let names = names.items();
     ensure!(

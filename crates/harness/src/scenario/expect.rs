@@ -237,6 +237,9 @@ impl ImageExpectation {
         } else {
             table.forbid("max_pixels", "without `golden`")?;
         }
+        if matches!(key, "color" | "golden") {
+            table.forbid("repeat", &format!("with `{key}`"))?;
+        }
         let test = match key {
             "color" => {
                 super::image::color(value)?;

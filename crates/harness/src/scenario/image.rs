@@ -97,6 +97,7 @@ impl Image {
     }
 
     fn load_png(&mut self, file: Node<'_>, table: &Table<'_>, context: &Context<'_>) -> Result<()> {
+        table.forbid("repeat", "with a PNG")?;
         let path = file.path(context.folder)?;
         let picture = Picture::read(&path).map_err(|error| {
             file.place
