@@ -33,6 +33,10 @@ pub struct Options {
     /// Whether the driver can measure a buffer that a non-uniform index selects. SwiftShader
     /// crashes on that, and without it such accesses are listed as skipped.
     pub non_uniform_lengths: bool,
+    /// The sets and bindings of the storage buffers that are valid even where the shader does not
+    /// reach them, as they are not partially bound. These are measured before a loop and not in it.
+    #[doc(hidden)]
+    pub valid_buffers: Vec<(u32, u32)>,
     /// The device's `maxComputeSharedMemorySize`.
     pub shared_memory_limit: u32,
     /// The pipeline's specialization ids with their bits. The result then fits no other values.
@@ -58,6 +62,7 @@ impl Default for Options {
             null_descriptors: false,
             draw_parameters: true,
             non_uniform_lengths: true,
+            valid_buffers: Vec::new(),
             // What every desktop driver has.
             shared_memory_limit: 32_768,
             specialization: None,

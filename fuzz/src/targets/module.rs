@@ -59,6 +59,9 @@ fn options(choices: u32) -> Options {
     options.legal = if chosen(3) { Checks::ALL } else { Checks::NONE };
     options.specialization = chosen(4).then(|| vec![(0, 0), (1, u64::MAX), (2, 7)]);
     options.invocation = chosen(5).then_some(Invocation([1, 0, 0]));
+    if chosen(7) {
+        options.valid_buffers = (0..8).map(|binding| (0, binding)).collect();
+    }
     if chosen(6) {
         let (line, instruction) = (1 + (choices >> 8 & 63), choices >> 23);
         let specs = [

@@ -63,6 +63,58 @@ fn a_runtime_array_is_as_long_as_its_layout_or_its_set_says() {
 }
 
 #[test]
+fn a_buffer_is_measured_once_and_before_its_loop_unless_it_is_partially_bound() {
+    require!(feature("descriptorBindingPartiallyBound"));
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let source = "layout(push_constant) uniform Push { uint value; };
+            layout(binding = 0) buffer B { uint words[]; };
+            void main() {
+                for (uint i = 0; i < 2; i++) for (uint j = 0; j < value; j++) words[j] += words[i];
+            }";
+        let (ty, stage) = (Type::STORAGE_BUFFER, gpu.stage(Stages::COMPUTE, source));
+        let binding = vk::DescriptorSetLayoutBinding::default().descriptor_type(ty);
+        let bindings = [binding.descriptor_count(1).stage_flags(Stages::COMPUTE)];
+        let flags = match variant().as_str() {
+            "partial" => [vk::DescriptorBindingFlags::PARTIALLY_BOUND],
+            _ => Default::default(),
+        };
+        let mut flags =
+            vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let set_layout = gpu.set_layout_of(&info.push_next(&mut flags));
+        let (layout, sum) = (gpu.layout(&[set_layout]), gpu.buffer(&[1, 0, 0, 9]));
+        let kernel = Kernel {
+            stage,
+            set_layout,
+            layout,
+            pipeline: gpu.compute(layout, stage),
+            set: gpu.set(set_layout, ty, &sum.range(12)),
+            sum,
+        };
+        gpu.run(|commands| (3..=4).for_each(|count| kernel.dispatch(&gpu, commands, count)));
+        assert_eq!(sum.words()[3], 9);
+    });
+    for (variant, loops_before) in [("whole", 0), ("partial", 2)] {
+        let report = app.exec_as(variant, &["--dump=shaders"]);
+        report
+            .expect("/command/index", json!([1]))
+            .expect("/values/index", json!([3]))
+            .expect("/values/limit", json!([3]));
+        let hash = report.findings()[0]["shader"]["hash"].as_str().unwrap();
+        let shader = app.project.shader(&format!("shaders/{hash}.spv"));
+        let text = shader.validate().disassemble();
+        let parts: Vec<_> = text.split("OpArrayLength").collect();
+        assert_eq!(parts.len(), 2, "{text}");
+        assert_eq!(
+            parts[0].matches("OpLoopMerge").count(),
+            loops_before,
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn addresses_follow_buffers_made_after_the_submit_and_freed_before_it() {
     require!(feature("bufferDeviceAddress"));
     let app = App::new(|| unsafe {

@@ -49,6 +49,17 @@ pub struct Layout {
     device: Arc<ash::Device>,
 }
 
+impl Layout {
+    /// The sets and bindings of the storage buffers that must be valid if a shader so much as names them.
+    pub fn valid_buffers(&self) -> impl Iterator<Item = (u32, u32)> {
+        (0..).zip(&self.sets).flat_map(|(number, set)| {
+            let bindings = set.layout.bindings.iter();
+            let valid = bindings.filter(|binding| binding.is_valid_buffer());
+            valid.map(move |binding| (number, binding.number))
+        })
+    }
+}
+
 impl Drop for Layout {
     fn drop(&mut self) {
         // SAFETY: no record outlives its device, and no command buffer is recording with this one.

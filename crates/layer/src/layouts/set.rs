@@ -135,6 +135,14 @@ impl SetLayout {
 }
 
 impl SetBinding {
+    pub(super) fn is_valid_buffer(&self) -> bool {
+        matches!(self.ty, Type::STORAGE_BUFFER | Type::STORAGE_BUFFER_DYNAMIC)
+            && !self
+                .flags
+                .contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND)
+            && !self.has_variable_count()
+    }
+
     pub const fn has_variable_count(&self) -> bool {
         self.flags
             .contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)

@@ -9,7 +9,7 @@ use spv_instrument_report::{Check, Checks, Manifest, Slot, Stage};
 use spv_instrument_runtime::Module;
 
 use super::{Unchecked, announce::announce};
-use crate::{device::Device, ffi::array, hooks, names::Name};
+use crate::{device::Device, ffi::array, hooks, layouts::Layout, names::Name};
 
 /// Specialization can give one module any number of forms.
 const FORMS_KEPT: usize = 8;
@@ -38,7 +38,7 @@ pub struct Usage<'a> {
     pub slot: Option<Slot>,
     /// The checks whose faults robustness makes legal.
     pub legal: Checks,
-    pub has_index_set: bool,
+    pub layout: Option<&'a Layout>,
 }
 
 /// A stage that was examined.
@@ -172,7 +172,10 @@ fn options(device: &Device, usage: &Usage<'_>, stage: Stage) -> Options {
     let mut options = device.settings().options.clone();
     let set = device.layouts.limits.reserved_set();
     options.set = Some(set);
-    options.index_set = set.checked_sub(1).filter(|_| usage.has_index_set);
+    if let Some(layout) = usage.layout {
+        options.index_set = set.checked_sub(1).filter(|_| layout.has_index_set);
+        options.valid_buffers = layout.valid_buffers().collect();
+    }
     options.slot = usage.slot;
     options.entry = Some(usage.entry.to_owned());
     options.stage = Some(stage);

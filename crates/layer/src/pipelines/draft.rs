@@ -264,13 +264,14 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
                 robustness::of_chain(stage.p_next, &self.device.enabled),
             )
         };
+        let layout = self.program.layout.clone();
         let usage = Usage {
             stage: stage.stage,
             entry: &entry,
             specialization: &specialization,
             slot: self.slot(index)?,
             legal: legal.unwrap_or_else(|| self.legal()),
-            has_index_set: self.program.has_index_set(),
+            layout: layout.as_deref(),
         };
         let prepared = code.prepare(self.device, &usage)?;
         if let Some(words) = prepared.words() {

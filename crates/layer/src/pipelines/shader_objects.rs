@@ -179,13 +179,14 @@ impl<'a> Draft<'a> {
     }
 
     fn instrument(&mut self, device: &Device) -> Result<(), Unchecked> {
+        let layout = self.program.layout.clone();
         let usage = Usage {
             stage: self.info.stage,
             entry: &self.source.entry.to_string_lossy(),
             specialization: &self.source.specialization,
             slot: None,
             legal: robustness::of_device(&device.enabled),
-            has_index_set: self.program.has_index_set(),
+            layout: layout.as_deref(),
         };
         let prepared = self
             .prepared

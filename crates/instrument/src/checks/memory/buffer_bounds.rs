@@ -129,7 +129,7 @@ impl Memory {
         let descriptor = path.descriptor().map(|step| self.indices.current(step));
         Some(Span {
             start: at.exactly(0),
-            length: self.lengths.scalars(at, path, descriptor, ty),
+            length: self.lengths.scalars(at, used, descriptor, ty),
             unit,
         })
     }
@@ -169,7 +169,8 @@ impl Memory {
         let descriptor = path.descriptor().map(|step| self.indices.current(step));
         let (index, limit) = (
             at.index_word(element.index),
-            lengths::elements(at, path, descriptor, member.container, number),
+            self.lengths
+                .elements(at, used, descriptor, member.container, number),
         );
         Some(Test {
             valid: at.less(index, limit),

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use spv_instrument_ir::{
-    Id, Linker, Module, Type,
+    Id, Inst, Linker, Module, Type,
     spirv::{Decoration, Op, StorageClass},
 };
 
+use super::Use;
 use crate::shared::{At, Path};
 
 /// `OpArrayLength` sees only a block's trailing array, in whole elements. So the rest is measured
@@ -15,6 +16,8 @@ pub(super) struct Lengths {
     /// By the user's variable and the scalar type.
     aliases: FxHashMap<(Id, Id), Id>,
     blocks: FxHashMap<Id, Id>,
+    /// The latest length of each variable, with the instruction before which it was measured.
+    measured: FxHashMap<Id, (Inst, Id)>,
 }
 
 impl Lengths {
@@ -22,7 +25,7 @@ impl Lengths {
     pub fn scalars(
         &mut self,
         at: &mut At<'_, '_>,
-        path: &Path,
+        used: Use<'_, '_>,
         descriptor: Option<Id>,
         unit: Id,
     ) -> Id {
@@ -32,23 +35,46 @@ impl Lengths {
             .or_insert_with(|| add_block(&mut at.module, unit));
         let alias = *self
             .aliases
-            .entry((path.root, unit))
-            .or_insert_with(|| add_alias(&mut at.module, path, block));
-        let pointer = select(at, path, alias, block, descriptor);
-        array_length(at, pointer, 0)
+            .entry((used.path.root, unit))
+            .or_insert_with(|| add_alias(&mut at.module, used.path, block));
+        let pointer = select(at, used.path, alias, block, descriptor);
+        self.measure(at, used, pointer, 0)
     }
-}
 
-/// The elements of the block's own trailing array, which is its `member`.
-pub(super) fn elements(
-    at: &mut At<'_, '_>,
-    path: &Path,
-    descriptor: Option<Id>,
-    block: Id,
-    member: u32,
-) -> Id {
-    let pointer = select(at, path, path.root, block, descriptor);
-    array_length(at, pointer, member)
+    /// The elements of the block's own trailing array, which is its `member`.
+    pub fn elements(
+        &mut self,
+        at: &mut At<'_, '_>,
+        used: Use<'_, '_>,
+        descriptor: Option<Id>,
+        block: Id,
+        member: u32,
+    ) -> Id {
+        let pointer = select(at, used.path, used.path.root, block, descriptor);
+        self.measure(at, used, pointer, member)
+    }
+
+    /// Not every driver merges equal queries or takes one out of a loop.
+    fn measure(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>, block: Id, member: u32) -> Id {
+        if used.path.descriptor().is_some() {
+            return array_length(at, block, member);
+        }
+        let ranges = &at.program.ranges;
+        if let Some(&(earlier, length)) = self.measured.get(&block)
+            && ranges.precedes(earlier, used.inst)
+        {
+            return length;
+        }
+        // Any other descriptor may be touched only where the shader touches it.
+        let is_valid = |binding| at.options.valid_buffers.contains(&binding);
+        let may_hoist = used.path.binding(at.input).is_some_and(is_valid);
+        let (place, length) = match may_hoist.then(|| ranges.loop_entry(used.inst)).flatten() {
+            Some(entry) => (entry, array_length(&mut at.before(entry), block, member)),
+            None => (used.inst, array_length(at, block, member)),
+        };
+        self.measured.insert(block, (place, length));
+        length
+    }
 }
 
 fn array_length(at: &mut At<'_, '_>, block: Id, member: u32) -> Id {

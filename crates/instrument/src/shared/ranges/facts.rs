@@ -1,5 +1,7 @@
 //! What one function's branches and local variables say about its integers.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_instrument_ir::{
@@ -28,6 +30,8 @@ pub(super) struct Facts<'m> {
     upper: FxHashMap<Id, SmallVec<[Fact; 1]>>,
     /// The blocks that go back to a loop's header and nowhere else, with that header.
     latches: FxHashMap<Block, Block>,
+    /// The header of the outermost loop around each block that is in one.
+    loops: OnceCell<FxHashMap<Block, Block>>,
 }
 
 /// Looking further than this through a value's facts or a variable's stores would make work quadratic.
@@ -45,6 +49,7 @@ impl<'m> Facts<'m> {
             locals: locals(module, function),
             upper,
             latches,
+            loops: OnceCell::new(),
         };
         // Where there are barriers, an invocation that aborts goes on through the other arm.
         let branches_hold = module
@@ -142,6 +147,11 @@ impl<'m> Facts<'m> {
         load.map_or(id, |load| load.id(0))
     }
 
+    pub fn outermost_loop(&self, block: Block) -> Option<Block> {
+        let loops = || outermost_loops(self.module, &self.dominators);
+        self.loops.get_or_init(loops).get(&block).copied()
+    }
+
     fn stores(&self, variable: Id) -> Option<&[Inst]> {
         self.locals.get(&variable).map(|stores| &stores[..])
     }
@@ -215,6 +225,25 @@ impl<'m> Facts<'m> {
             }
         }
     }
+}
+
+fn outermost_loops(module: &Module, tree: &Dominators) -> FxHashMap<Block, Block> {
+    let exit = |header| {
+        let merge = module
+            .merge(header)
+            .filter(|merge| merge.op() == Op::LoopMerge);
+        module.block(merge?.id(0))
+    };
+    let mut loops = FxHashMap::default();
+    for block in tree.reverse_postorder() {
+        let around = tree
+            .parent(block)
+            .and_then(|parent| loops.get(&parent).copied());
+        let around = around.filter(|&header| exit(header) != Some(block));
+        let header = around.or_else(|| exit(block).map(|_| block));
+        loops.extend(header.map(|header| (block, header)));
+    }
+    loops
 }
 
 /// A comparison as its lesser and greater operands, whether it is strict, and whether it is signed.

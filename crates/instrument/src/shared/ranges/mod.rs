@@ -100,6 +100,14 @@ impl<'m> Ranges<'m> {
                 .is_some_and(|facts| facts.dominators.precedes(a, b))
     }
 
+    /// The branch that leads into the outermost loop around `inst`, if it is in one.
+    pub fn loop_entry(&self, inst: Inst) -> Option<Inst> {
+        let facts = self.facts(inst)?;
+        let header = facts.outermost_loop(facts.dominators.block_of(inst)?)?;
+        let before = facts.dominators.parent(header)?;
+        Some(self.module.terminator(before).inst())
+    }
+
     fn facts(&self, inst: Inst) -> Option<&Facts<'m>> {
         let function = self.module.function_of(inst)?;
         Some(self.functions[function.index()].get_or_init(|| Facts::new(self.module, function)))
