@@ -324,6 +324,8 @@ fn ten_thousand_frames_that_make_and_destroy_everything_leave_memory_flat() {
         println!("growth {}", late.saturating_sub(early));
         gpu.destroy_shader_module(module, None);
     });
+    // The allocator counts what its threads have cached as in use, which varies from run to run.
+    let app = app.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
     let growth = |stdout: &str| -> u64 {
         stdout
             .split_once("growth")
