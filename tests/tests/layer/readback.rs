@@ -304,6 +304,7 @@ fn ten_thousand_frames_that_make_and_destroy_everything_leave_memory_flat() {
             .module(module)
             .name(c"main");
         let after = |frames: u32| {
+            let mut least = usize::MAX;
             for frame in 0..frames {
                 // An unoptimized instrumenter is too slow for a new module in every frame.
                 let fresh =
@@ -317,8 +318,12 @@ fn ten_thousand_frames_that_make_and_destroy_everything_leave_memory_flat() {
                 });
                 gpu.finish(&[commands]);
                 gpu.clean_up();
+                // The driver frees some of a submission's memory after the wait has returned.
+                if frames - frame <= 50 {
+                    least = least.min(heap_kib());
+                }
             }
-            heap_kib()
+            least
         };
         let (early, late) = (after(2000), after(8000));
         println!("growth {}", late.saturating_sub(early));
