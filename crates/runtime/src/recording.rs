@@ -1,6 +1,6 @@
 //! The results of one command buffer, in as many chunks as it needs.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use spv_instrument_report::{Capacity, CommandKind, Draw, Input};
 
@@ -68,27 +68,25 @@ impl Recording {
             descriptor_count,
         };
         self.follows_addresses |= modules.iter().any(|module| module.follows_addresses);
-        if let Some(chunk) = self.chunks.last_mut()
-            && let Some(block) = chunk.push(&request)
-        {
-            return self.runtime.binding(chunk, block, has_index_set);
-        }
-        self.push_to_new_chunk(&request, has_index_set)
+        let block = self
+            .chunks
+            .last_mut()
+            .and_then(|chunk| chunk.push(&request));
+        let block = match block {
+            Some(block) => block,
+            None => self.push_to_new_chunk(&request)?,
+        };
+        let chunk = self.chunks.last_mut().ok_or(Error::BlockTooLarge)?;
+        self.runtime.binding(chunk, block, has_index_set)
     }
 
     #[cold]
-    fn push_to_new_chunk(
-        &mut self,
-        request: &Request<'_>,
-        has_index_set: bool,
-    ) -> Result<Binding, Error> {
+    fn push_to_new_chunk(&mut self, request: &Request<'_>) -> Result<Range<u32>, Error> {
         let capacity = self.next_capacity(request).ok_or(Error::BlockTooLarge)?;
         let mut chunk = self.runtime.pool.lock().take(capacity)?;
         let block = chunk.push(request).ok_or(Error::BlockTooLarge);
-        let binding =
-            block.and_then(|block| self.runtime.binding(&mut chunk, block, has_index_set));
         self.chunks.push(chunk);
-        binding
+        block
     }
 
     /// Whether its commands need an [`AddressPin`](crate::AddressPin) while they run.

@@ -128,7 +128,7 @@ impl Runtime {
     }
 
     /// What to bind for the block that was just added to `chunk`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn binding(
         &self,
         chunk: &mut Chunk,
