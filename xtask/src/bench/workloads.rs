@@ -39,8 +39,9 @@ enum Contender {
 }
 
 const KHRONOS: &str = "VK_LAYER_KHRONOS_validation";
-/// GPU-AV alone, without the layer's other validation or its warnings on standard output.
-const GPU_AV: [(&str, &str); 8] = [
+/// GPU-AV alone, without the layer's other validation. Its messages stay out of the compared output.
+const GPU_AV: [(&str, &str); 9] = [
+    ("VK_LAYER_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_CALLBACK"),
     ("VK_LAYER_REPORT_FLAGS", "error"),
     ("VK_INSTANCE_LAYERS", KHRONOS),
     ("VK_LAYER_GPUAV_ENABLE", "1"),
