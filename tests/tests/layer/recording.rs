@@ -6,7 +6,7 @@ use ash::vk::{
     self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage, RenderingFlags,
 };
 use serde_json::json;
-use spv_instrument_tests::uses_index_sets;
+use spv_instrument_tests::{bound_sets, uses_index_sets};
 
 use crate::support::*;
 
@@ -75,6 +75,38 @@ fn each_of_100_000_dispatches_that_bind_anew_is_checked() {
     app.exec()
         .expect("/command/index", json!(FAULTY))
         .expect_notices(&[]);
+}
+
+#[test]
+fn commands_past_the_sets_that_a_driver_can_hold_run_and_are_said_to_be_unchecked() {
+    const FAULTY: [u32; 3] = [0, 39_000, 69_999];
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::of(Config {
+            validation: false,
+            ..Config::default()
+        });
+        // With no room for an index set, each command takes a set of its own.
+        let mut kernel = Kernel::new(&gpu);
+        kernel.layout = gpu.layout(&vec![kernel.set_layout; variant().parse().unwrap()]);
+        kernel.pipeline = gpu.compute(kernel.layout, kernel.stage);
+        gpu.run(|commands| {
+            kernel.bind(&gpu, commands, BREAKS);
+            for index in 0..70_000 {
+                gpu.cmd_dispatch(commands, FAULTY.contains(&index).into(), 1, 1);
+            }
+        });
+        assert_eq!(kernel.sum.words(), [3 * BREAKS]);
+    });
+    let count = (4..=32).rfind(|&count| bound_sets(count).is_ok()).unwrap() - 1;
+    let report = app.exec_as(&count.to_string(), &[]);
+    match uses_index_sets() {
+        true => report
+            .expect("/command/index", json!(FAULTY[..2]))
+            .expect_notices(&["cannot hold more descriptor sets"]),
+        false => report
+            .expect("/command/index", json!(FAULTY))
+            .expect_notices(&[]),
+    };
 }
 
 #[test]
