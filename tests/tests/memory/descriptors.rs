@@ -67,6 +67,29 @@ fn a_runtime_array_has_the_sets_variable_count() {
     .glsl(RUNTIME);
 }
 
+/// One lane of four runs, and not the first.
+fn choose_in_one_lane(count: &str, index: &str) {
+    let main = "layout(local_size_x = 4) in;
+        void main() { if (gl_LocalInvocationID.x == 2) args.result =";
+    textures().glsl(&format!(
+        "layout(binding = 1) uniform usampler2D textures[{count}];
+        {main} texelFetch(textures[{index}], ivec2(0), 0).x; }}"
+    ));
+    buffers().glsl(&format!(
+        "layout(binding = 1) buffer Data {{ uint value; }} data[{count}];
+        {main} data[{index}].value; }}"
+    ));
+}
+
+#[test]
+fn lanes_that_are_not_running_do_not_choose_the_descriptor() {
+    require!(feature("shaderStorageBufferArrayDynamicIndexing"));
+    choose_in_one_lane("2", "args.i");
+    require!(feature("runtimeDescriptorArray"));
+    choose_in_one_lane("", "args.i");
+    choose_in_one_lane("", "nonuniformEXT(args.i)");
+}
+
 #[test]
 fn each_buffer_of_an_array_has_its_own_range() {
     require!(feature("runtimeDescriptorArray"));

@@ -1,7 +1,8 @@
 //! The drivers whose faults a host must avoid.
 
+mod swiftshader;
+
 use ash::vk;
-use spv_instrument_ir::Module;
 
 const GOOGLE: u32 = 0x1AE0;
 /// The Vulkan version that Mesa 24.0 reports. lavapipe's own version was long stuck at 0.0.1.
@@ -13,9 +14,7 @@ const MESA_24: u32 = vk::make_api_version(0, 1, 3, 274);
 pub struct Quirks {
     /// SwiftShader crashes on `OpArrayLength` through a non-uniform descriptor.
     pub no_non_uniform_lengths: bool,
-    /// SwiftShader crashes on a function call in a module with NonSemantic.Shader.DebugInfo, and
-    /// instrumenting adds calls to a shader that had none.
-    no_debug_info: bool,
+    is_swiftshader: bool,
     /// Since Mesa 24, lavapipe maps a page for each bind with a dynamic offset until the command
     /// buffer ends, and crashes at Linux's limit of 65,530 mappings.
     #[doc(hidden)]
@@ -28,7 +27,7 @@ impl Quirks {
         let is_mesa = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32;
         Self {
             no_non_uniform_lengths: properties.vendor_id == GOOGLE,
-            no_debug_info: properties.vendor_id == GOOGLE,
+            is_swiftshader: properties.vendor_id == GOOGLE,
             no_dynamic_offsets: is_mesa
                 && properties.device_type == vk::PhysicalDeviceType::CPU
                 && properties.api_version >= MESA_24,
@@ -38,26 +37,6 @@ impl Quirks {
     /// The module to give the driver in place of `words`, where it could not bear those. It behaves
     /// the same.
     pub fn bearable(self, words: &[u32]) -> Option<Vec<u32>> {
-        self.no_debug_info.then(|| without_debug_info(words))?
+        self.is_swiftshader.then(|| swiftshader::mend(words))?
     }
-}
-
-/// `None` if there is none to remove.
-fn without_debug_info(words: &[u32]) -> Option<Vec<u32>> {
-    let mut module = Module::parse(words).ok()?;
-    let sets = module.imports("NonSemantic.Shader.DebugInfo");
-    if sets.is_empty() {
-        return None;
-    }
-    for inst in module.input_instructions() {
-        let instruction = module.get(inst);
-        let set = instruction.extended().map(|(set, _)| set);
-        if set
-            .or(instruction.result())
-            .is_some_and(|id| sets.contains(&id))
-        {
-            module.remove(inst);
-        }
-    }
-    module.finish().ok()
 }
