@@ -304,10 +304,12 @@ fn decode_reads_coverage_from_a_dump() {
         "--coverage",
         "out.info",
     ];
+    // glslang 12 gives the closing brace no line.
+    let lines = current_tools().map_or("1/1 100%", |()| "2/2 100%");
     project
         .cli(&args)
         .expect_status(0)
-        .expect_stdout(&["k.comp", "2/2 100%"]);
+        .expect_stdout(&["k.comp", lines]);
     assert_eq!(
         line_counts(&project.read_text("out.info"), "k.comp")[&12],
         40

@@ -186,6 +186,8 @@ fn overflow_keeps_whole_lines_and_counts_the_rest() {
 
 #[test]
 fn a_format_that_does_not_match_is_reported_when_instrumenting() {
+    // glslang 12 garbles text that is not ASCII.
+    require!(current_tools());
     let cases = [
         (r#""%d and %d", 1"#, "`%d` has no argument", None),
         (r#""%s", 1"#, "`%s` is no specifier", None),

@@ -101,6 +101,8 @@ fn validation_is_really_active() {
     };
     let unfed = "layout(location = 3) in vec4 unfed; void main() { color = unfed; }";
     run(unfed, "").expect_stderr(&["Validation Error"]);
+    // Debian 12's layer does not see this hazard.
+    require!(current_tools());
     let feedback = "layout(binding = 0, rgba8) uniform image2D same; void main() { color = vec4(1); imageStore(same, ivec2(0), color); }";
     run(feedback, "bindings = { binding = 0, image = 'a' }").expect_stderr(&["SYNC-HAZARD"]);
 }

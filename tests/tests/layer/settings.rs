@@ -60,6 +60,8 @@ fn the_environment_outranks_the_file_which_outranks_the_application() {
             ..Config::default()
         }));
     });
+    // Debian 12's loader would refuse the extension, which is newer than it.
+    let app = app.env("VK_LOADER_DISABLE_INST_EXT_FILTER", 1);
     let report = |app: &App| Report::new(app.run("", true), &app.project.read_text("out.json"));
     report(&app)
         .expect("/pipeline", json!(["sky"]))

@@ -1,6 +1,6 @@
 //! `array-bounds` in compute shaders.
 
-use spv_instrument_tests::{Project, feature, require, slang};
+use spv_instrument_tests::{Project, current_tools, feature, require, slang};
 
 use crate::planted::{GLSL_HEAD, Planted};
 
@@ -92,6 +92,8 @@ fn vectors_and_matrices() {
 
 #[test]
 fn a_length_can_be_specialized() {
+    // Debian 12's spirv-val refuses glslang's debug info for such an array.
+    require!(current_tools());
     let source = "layout(constant_id = 0) const int N = 2; shared uint table[N];
         void main() { for (int n = 0; n < N; n++) table[n] = 10 + n; args.result = table[args.i]; }";
     Planted {

@@ -1,7 +1,7 @@
 //! `nan-output`.
 
 use serde_json::{Value, json};
-use spv_instrument_tests::{Build, Outcome, Project, feature, require, slang};
+use spv_instrument_tests::{Build, Outcome, Project, current_tools, feature, require, slang};
 
 use crate::{Dispatch, expect_bugs, expect_silence, line_of, lines_with, messages};
 
@@ -52,6 +52,10 @@ fn the_origin_is_followed_through_calls_loops_and_composites() {
             if (i == 3) big = huge - harmless; // bug
         }";
     for build in [Build::Lines, Build::DebugInfo, Build::Optimised] {
+        if build == Build::Optimised {
+            // Debian 12's spirv-opt fuses the last product with the subtraction on the next line.
+            require!(current_tools());
+        }
         let run = |inputs| {
             Dispatch::new(CHECK, &[inputs, "size = 64"])
                 .build(build)

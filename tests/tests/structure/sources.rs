@@ -1,7 +1,7 @@
 //! Source locations and embedded text, from each kind of debug info.
 
 use spv_instrument_ir::{SourceMap, spirv::Op};
-use spv_instrument_tests::{Build, Target, require, slang};
+use spv_instrument_tests::{Build, Target, current_tools, require, slang};
 
 use crate::*;
 
@@ -43,6 +43,8 @@ fn kernel(before: &str, body: &str) -> String {
 
 #[test]
 fn lines_and_text_are_found_in_every_version_and_with_either_line_end() {
+    // glslang 12 garbles text that is not ASCII.
+    require!(current_tools());
     // For SPIR-V 1.0 glslang puts comments and a `#line` before the text.
     for target in [Target::Vulkan10, Target::Vulkan13] {
         let project = Project::targeting(target);
@@ -99,6 +101,8 @@ fn line_directives_move_the_text_with_the_numbers() {
 
 #[test]
 fn text_that_is_too_long_for_one_instruction_is_joined() {
+    // glslang 12 garbles text that is not ASCII.
+    require!(current_tools());
     let project = Project::new();
     let padding = "// ünïcödé püddîng püddîng püddîng püddîng\n".repeat(6000);
     let shader = project.glsl("k.comp", &kernel(&padding, "a -= b;"));

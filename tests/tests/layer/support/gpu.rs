@@ -218,6 +218,10 @@ unsafe extern "system" fn hear(
         .unwrap_or_default()
         .to_string_lossy();
     let message = (*data).message_as_c_str().unwrap().to_string_lossy();
+    // glslang 12 declares this set as an extension too, in a shader that may run unchanged.
+    if message.contains("uses the 'NonSemantic.DebugBreak' extension") {
+        return vk::FALSE;
+    }
     // The Khronos layer numbers its messages.
     if (*data).message_id_number == 0 {
         HEARD.lock().unwrap().push(format!("{id}: {message}"));
