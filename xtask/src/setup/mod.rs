@@ -158,6 +158,9 @@ impl Stack {
         }
         if let Some(manifest) = &self.driver_manifest {
             variables.push(("VK_DRIVER_FILES", manifest.into()));
+            // Mesa 22 shrinks a shared cache's index, which crashes any running program of Mesa 26.
+            let shaders = manifest.with_file_name("shader-cache");
+            variables.push(("MESA_SHADER_CACHE_DIR", shaders.into()));
         }
         Ok(variables)
     }
