@@ -14,7 +14,7 @@ use spv_instrument_runtime::Sizes;
 
 use crate::error::{Place, Result, Stop};
 use crate::file::ScenarioFile;
-use crate::gpu::{Adapter, Device, Scope, Session};
+use crate::gpu::{Adapter, Device, Executor, Scope};
 use crate::judge::{Judge, Snapshot};
 use crate::plan::{Library, Plan, Program};
 use crate::scenario::{Scenario, Step};
@@ -186,30 +186,30 @@ impl Run<'_> {
     fn execute(&mut self, plan: &Plan, is_judged: bool) -> Result<Option<Snapshot>> {
         let device = Device::new(self.adapter, &plan.needs, self.timeout)?;
         let scope = Scope::new(&device);
-        let session = Session::new(&scope, plan, self.settings.sizes)?;
+        let executor = Executor::new(&scope, plan, self.settings.sizes)?;
         for (index, (step, program)) in (0..).zip(plan.scenario.steps.iter().zip(&plan.programs)) {
             self.announce(index, step.place);
             if is_judged {
-                self.judged_step(plan, &session, index, step, program)?;
+                self.judged_step(plan, &executor, index, step, program)?;
             } else {
-                session.run(index, step, program, false)?.ended?;
+                executor.run(index, step, program, false)?.ended?;
             }
         }
         let is_compared = self.settings.compare && plan.scenario.compare && self.is_clean();
         is_compared
-            .then(|| Snapshot::take(&plan.scenario, &session.resources))
+            .then(|| Snapshot::take(&plan.scenario, &executor.resources))
             .transpose()
     }
 
     fn judged_step(
         &mut self,
         plan: &Plan,
-        session: &Session<'_>,
+        executor: &Executor<'_>,
         index: u32,
         step: &Step,
         program: &Program,
     ) -> Result<()> {
-        let mut executed = session.run(index, step, program, self.settings.dump.is_some())?;
+        let mut executed = executor.run(index, step, program, self.settings.dump.is_some())?;
         if let Some(folder) = &self.settings.dump {
             dump::write(folder, self.file.path, index, &executed.dump, program)?;
         }
@@ -233,7 +233,7 @@ impl Run<'_> {
         for expectation in &step.expect {
             let (scenario, resources, findings) = (
                 &plan.scenario,
-                &session.resources,
+                &executor.resources,
                 &executed.readback.findings,
             );
             let mut judge = Judge {

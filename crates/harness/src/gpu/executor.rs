@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::plan::{Plan, Program};
 use crate::scenario::Step;
 
-pub(crate) struct Session<'a> {
+pub(crate) struct Executor<'a> {
     pub resources: Resources<'a>,
     /// Absent when no shader is instrumented.
     runtime: Option<Arc<Runtime>>,
@@ -30,7 +30,7 @@ pub(crate) struct Executed {
     pub ended: Result<()>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Executor<'a> {
     pub fn new(scope: &'a Scope<'a>, plan: &'a Plan, mut sizes: Sizes) -> Result<Self> {
         let resources = Resources::new(scope, plan)?;
         if plan
