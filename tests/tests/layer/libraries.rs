@@ -5,7 +5,7 @@ use ash::vk::{
     ShaderStageFlags as Stages,
 };
 use serde_json::json;
-use spv_instrument_tests::{bound_sets, extension, require, uses_index_sets};
+use spv_instrument_tests::{bound_sets, extension, require, usable_sets, uses_index_sets};
 
 use crate::support::*;
 
@@ -127,7 +127,7 @@ fn libraries_that_leave_one_set_free_are_checked_or_said_not_to_be() {
         let independent = independent.parse().unwrap();
         link_and_draw(count.parse().unwrap(), independent, Flags::empty(), || {});
     });
-    let count = (4..=32).rfind(|&count| bound_sets(count).is_ok()).unwrap() - 1;
+    let count = usable_sets() - 1;
     let stages = json!(["vertex", "fragment"]);
     app.exec_as(&format!("{count} false"), &[])
         .expect("/stage", stages.clone());

@@ -6,7 +6,7 @@ use ash::vk::{
     self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage, RenderingFlags,
 };
 use serde_json::json;
-use spv_instrument_tests::{bound_sets, uses_index_sets};
+use spv_instrument_tests::{usable_sets, uses_index_sets};
 
 use crate::support::*;
 
@@ -97,7 +97,7 @@ fn commands_past_the_sets_that_a_driver_can_hold_run_and_are_said_to_be_unchecke
         });
         assert_eq!(kernel.sum.words(), [3 * BREAKS]);
     });
-    let count = (4..=32).rfind(|&count| bound_sets(count).is_ok()).unwrap() - 1;
+    let count = usable_sets() - 1;
     let report = app.exec_as(&count.to_string(), &[]);
     match uses_index_sets() {
         true => report

@@ -7,7 +7,7 @@ use ash::vk::{
     ShaderStageFlags as Stages,
 };
 use serde_json::json;
-use spv_instrument_tests::{bound_sets, extension, require};
+use spv_instrument_tests::{bound_sets, extension, require, usable_sets};
 
 use crate::support::*;
 
@@ -159,7 +159,7 @@ fn a_layout_with_every_set_runs_unchanged_beside_one_that_leaves_one_free() {
         }
         assert_eq!(kernel.sum.words(), [2 * BREAKS]);
     });
-    let sets = (4..=32).rfind(|&count| bound_sets(count).is_ok()).unwrap();
+    let sets = usable_sets();
     app.exec_as(&sets.to_string(), &[])
         .expect("/pipeline", json!(["intruder", "nearly full"]))
         .expect_notices(&[
@@ -194,7 +194,7 @@ fn commands_are_told_apart_whether_a_layout_leaves_one_set_free_or_many() {
         });
         assert_eq!(kernel.sum.words(), [598 + 2 * BREAKS]);
     });
-    let sets = (4..=32).rfind(|&count| bound_sets(count).is_ok()).unwrap();
+    let sets = usable_sets();
     app.exec_as(&(sets - 1).to_string(), &[])
         .expect("/command/index", json!([400, 599]))
         .expect_notices(&[]);
