@@ -148,8 +148,7 @@ impl<'m> Instruction<'m> {
 
     /// The string that starts at operand word `index`.
     pub fn string(self, index: usize) -> String {
-        String::from_utf8(self.string_bytes(index))
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+        String::from_utf8_lossy(&self.string_bytes(index)).into_owned()
     }
 
     pub(crate) fn string_bytes(self, index: usize) -> Vec<u8> {

@@ -25,9 +25,10 @@ impl Quirks {
     /// Those of the device with these properties.
     pub fn of(properties: &vk::PhysicalDeviceProperties) -> Self {
         let is_mesa = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32;
+        let is_swiftshader = properties.vendor_id == GOOGLE;
         Self {
-            no_non_uniform_lengths: properties.vendor_id == GOOGLE,
-            is_swiftshader: properties.vendor_id == GOOGLE,
+            no_non_uniform_lengths: is_swiftshader,
+            is_swiftshader,
             no_dynamic_offsets: is_mesa
                 && properties.device_type == vk::PhysicalDeviceType::CPU
                 && properties.api_version >= MESA_24,
