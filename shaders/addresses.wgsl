@@ -1,8 +1,8 @@
 // `device-address`. An address is two words, low first, since a device may lack 64-bit integers.
 //
 // A window is the buffer that a root pointer lies in, or else the gap between two buffers: its
-// start, then its length, whose high word also holds the fields below. Only roots are searched for,
-// since a search at each access would make drivers compile many times more slowly.
+// start, then its length, whose high word also holds the fields below. An access inside its root's
+// buffer needs no search. Any other is searched for, and judged by where it lands.
 
 @group(0) @binding(2) var<storage, read> address_table: array<u32>;
 
@@ -11,9 +11,6 @@ const IS_GAP = 0x10000u;
 const IS_OPEN = 0x20000u;
 const ROOT_IS_NULL = 0x40000u;
 const ROOT_IS_START = 0x80000u;
-// From this bit up: the leading zeros of the last offset in a buffer that ends where this one starts.
-const NEIGHBOUR = 24u;
-const NO_NEIGHBOUR = 33u;
 
 const BUFFER_WORDS = 4u;
 // The high word of the furthest that a gap is followed from a root.
@@ -28,7 +25,8 @@ const STRADDLES_END = 1u;
 const IN_NO_BUFFER = 2u;
 const THROUGH_NULL = 3u;
 const MISALIGNED = 4u;
-const NO_FAULT = 5u;
+const IN_ANOTHER_BUFFER = 5u;
+const NO_FAULT = 6u;
 
 fn precedes(a: vec2<u32>, b: vec2<u32>) -> bool {
     return (a.y < b.y) | ((a.y == b.y) & (a.x < b.x));
@@ -59,16 +57,19 @@ fn gap_window(root: vec2<u32>, start: vec2<u32>, end: vec2<u32>) -> vec4<u32> {
     return vec4(near_start, difference(near_end, near_start) | vec2(0u, IS_GAP));
 }
 
-fn buffer_window(start: vec2<u32>, end: vec2<u32>, lower_start: vec2<u32>, lower_end: vec2<u32>) -> vec4<u32> {
-    let lower_size = difference(lower_end, lower_start);
-    let zeros = select(0u, countLeadingZeros(lower_size.x - 1u), lower_size.y == 0u);
-    let neighbour = select(NO_NEIGHBOUR, zeros, all(lower_end == start));
-    return vec4(start, difference(end, start) | vec2(0u, neighbour << NEIGHBOUR));
-}
-
 // Lets every access pass.
 fn open_window() -> vec4<u32> {
     return vec4(0u, 0u, 0u, IS_GAP | IS_OPEN);
+}
+
+// How many buffers end at or below `address`, in as many steps for any address.
+fn buffers_below(snapshot: u32, count: u32, address: vec2<u32>) -> u32 {
+    var ended = 0u;
+    for (var choices = count + 1u; choices > 1u; choices -= choices >> 1u) {
+        let more = ended + (choices >> 1u);
+        ended = select(more, ended, precedes(address, table_address(snapshot + more * BUFFER_WORDS - 1u)));
+    }
+    return ended;
 }
 
 fn find_window(root: vec2<u32>) -> vec4<u32> {
@@ -77,17 +78,12 @@ fn find_window(root: vec2<u32>) -> vec4<u32> {
     let all_gap = vec4(root - vec2(0u, GAP_REACH), 0u, (2u * GAP_REACH) | IS_GAP);
     var window = select(all_gap, open_window(), snapshot == 0u);
     if count != 0u {
-        // Counts the buffers that end at or below the root, in as many steps for any root.
-        var ended = 0u;
-        for (var choices = count + 1u; choices > 1u; choices -= choices >> 1u) {
-            let more = ended + (choices >> 1u);
-            ended = select(more, ended, precedes(root, table_address(snapshot + more * BUFFER_WORDS - 1u)));
-        }
+        let ended = buffers_below(snapshot, count, root);
         let upper = snapshot + 1u + BUFFER_WORDS * select(ended, 0u, ended == count);
         let lower = snapshot + 1u + BUFFER_WORDS * (select(ended, count, ended == 0u) - 1u);
         let start = table_address(upper);
         let lower_end = table_address(lower + 2u);
-        let buffer = buffer_window(start, table_address(upper + 2u), table_address(lower), lower_end);
+        let buffer = vec4(start, difference(table_address(upper + 2u), start));
         window = select(gap_window(root, lower_end, start), buffer, holds(buffer, root));
     }
     return window;
@@ -128,21 +124,26 @@ fn elements_in_window(window: vec4<u32>, pointer: vec2<u32>, size: u32, low_bits
     return select(spare / stride + 1u, 0u, leaves_window(window, first, size, low_bits));
 }
 
-// The closer look. A root in a gap may be biased or just past a buffer's end, so it only says that
-// the gap is wrong. A root at which one buffer ends and the next starts can belong to either.
+// The closer look. A root in a gap may be biased or just past an end, so it has no buffer to leave.
+// A root at which one buffer ends and the next starts can belong to either.
 fn address_fault(window: vec4<u32>, address: vec2<u32>, size: u32, low_bits: u32) -> u32 {
-    let offset = difference(address, window.xy);
-    let is_inside = precedes(offset, window_length(window));
-    let room = difference(window_length(window), offset);
-    let is_in_neighbour = ((window.w & ROOT_IS_START) != 0u) & (offset.y == ~0u)
-        & (countLeadingZeros(~offset.x) >= (window.w >> NEIGHBOUR));
+    let snapshot = address_table[0];
+    let count = select(address_table[snapshot], 0u, snapshot == 0u);
+    let ended = buffers_below(snapshot, count, address);
+    let entry = select(snapshot + 1u + BUFFER_WORDS * ended, 0u, ended == count);
+    let end = table_address(entry + 2u);
+    let is_live = (ended != count) & !precedes(address, table_address(entry));
+    let room = difference(end, address);
+
+    let has_buffer = ((window.w & IS_GAP) == 0u) & any(window_length(window) != vec2(0u));
+    let is_own = holds(window, address) | (((window.w & ROOT_IS_START) != 0u) & all(end == window.xy));
     let is_null = (address.y == 0u) & ((address.x < NULL_PAGES) | ((window.w & ROOT_IS_NULL) != 0u));
 
-    let placed = select(NO_FAULT, MISALIGNED, ((address.x & low_bits) != 0u) & ((window.w & IS_OPEN) == 0u));
-    let inside = select(placed, STRADDLES_END, (room.y == 0u) & (room.x < size));
-    let of_buffer = select(select(OUTSIDE_OWN_BUFFER, placed, is_in_neighbour), inside, is_inside);
-    let of_gap = select(placed, select(IN_NO_BUFFER, THROUGH_NULL, is_null), is_inside);
-    return select(of_buffer, of_gap, (window.w & IS_GAP) != 0u);
+    let placed = select(NO_FAULT, IN_ANOTHER_BUFFER, has_buffer & !is_own);
+    let aligned = select(placed, MISALIGNED, (address.x & low_bits) != 0u);
+    let live = select(aligned, STRADDLES_END, (room.y == 0u) & (room.x < size));
+    let dead = select(select(IN_NO_BUFFER, THROUGH_NULL, is_null), OUTSIDE_OWN_BUFFER, has_buffer);
+    return select(select(dead, live, is_live), NO_FAULT, (snapshot == 0u) | ((window.w & IS_OPEN) != 0u));
 }
 
 // The start of the buffer that an access belongs to, or 0.

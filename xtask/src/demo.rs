@@ -43,8 +43,10 @@ pub fn play(cli: &Path, dir: &Path, stack: &Stack) -> Result<()> {
         eprintln!("$ {} {}", name.display(), args.join(" "));
         process::run(stack.command(program)?.current_dir(dir).args(args))
     };
+    let mut scenario = fs::read_to_string(dir.join(SCENARIO))?;
     for shader in SHADERS {
         let module = format!("{shader}.spv");
+        scenario = scenario.replace(shader, &module);
         step(
             Path::new("glslangValidator"),
             &["-V", "-g", "--quiet", shader, "-o", &module],
@@ -52,5 +54,6 @@ pub fn play(cli: &Path, dir: &Path, stack: &Stack) -> Result<()> {
         // Set 0 is free in these shaders, and within every driver's limit.
         step(cli, &[&module, &module, "--set", "0"])?;
     }
+    fs::write(dir.join(SCENARIO), scenario)?;
     step(cli, &["run", SCENARIO])
 }

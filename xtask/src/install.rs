@@ -134,6 +134,7 @@ impl Prefix<'_> {
 
     fn add_documents(&self) -> Result<()> {
         for file in [
+            "CHANGELOG.md",
             "README.md",
             "ARCHITECTURE.md",
             "LICENSE-APACHE",

@@ -11,7 +11,9 @@ use spv_instrument_report::{
 };
 
 use crate::files;
-use crate::flags::{CoverageFlags, OutputFlags};
+use crate::flags::{CoverageFlags, OutputFlags, VerdictFlags};
+use crate::outputs;
+use crate::report::ReportFlags;
 use crate::sink::Stream;
 use crate::wording::count;
 
@@ -29,9 +31,13 @@ pub struct Args {
     output: OutputFlags,
     #[command(flatten)]
     coverage: CoverageFlags,
+    #[command(flatten)]
+    verdict: VerdictFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    let inputs = args.manifests.iter().chain([&args.results]).cloned();
+    outputs::check(&[args.output.file(), args.coverage.file()], inputs)?;
     let manifests = args.manifests.iter().map(|path| load_manifest(path));
     let manifests: HashMap<ModuleId, Manifest> = manifests.collect::<Result<_>>()?;
     let decoded = files::load(&args.results, MAX_RESULTS_BYTES, |bytes| {
@@ -67,13 +73,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ))
     .with("findings", findings.len())
     .with("errors", errors);
-    let mut sink = args.output.open(Stream::Stdout)?;
+    let mut report = ReportFlags::plain(args.output, args.verdict)
+        .open(Stream::Stdout, &files::input_name(&args.results))?;
     for line in findings
         .into_iter()
         .map(Line::from)
         .chain(notices.into_iter().map(Line::from))
     {
-        sink.write(&line)?;
+        report.line(line)?;
     }
     let unknown: Vec<String> = unknown_modules
         .iter()
@@ -87,8 +94,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         unknown.join(", ")
     );
     args.coverage.write(&coverage)?;
-    sink.write(&coverage.summarise(summary).into())?;
-    Ok(ExitCode::from(u8::from(errors > 0)))
+    Ok(report
+        .finish(coverage.summarise(summary), &coverage)?
+        .into())
 }
 
 fn load_manifest(path: &Path) -> Result<(ModuleId, Manifest)> {

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use crate::flags::{Format, OutputFlags};
+use crate::outputs;
 use crate::sink::Stream;
 
 /// List the Vulkan devices that `run --device` can choose from
@@ -13,6 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    outputs::check(&[args.output.file()], [])?;
     let devices = spv_instrument_harness::devices()?;
     let mut sink = args.output.open(Stream::Stdout)?;
     for device in devices {

@@ -108,3 +108,13 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(TempPath, PathBuf)>> {
     }
     Ok(Some((temporary, path)))
 }
+
+/// Whether two paths lead to one file, which need not exist.
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    let resolve = |path: &Path| {
+        path.canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
+    resolve(a) == resolve(b)
+}

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use spv_instrument_core::{Detail, MAX_MODULE_BYTES, remarks, words};
 
-use crate::files;
 use crate::flags::{CheckFlags, Format, OutputFlags};
 use crate::sink::Stream;
+use crate::{files, outputs};
 
 /// Describe a module and what checking it will add
 #[derive(clap::Args)]
@@ -29,6 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    outputs::check(&[args.output.file()], [args.input.clone()])?;
     let mut detail = Detail::default();
     (detail.sites, detail.diff) = (args.sites, args.diff);
     let remarks = files::load(&args.input, MAX_MODULE_BYTES, |bytes| {

@@ -11,6 +11,7 @@ mod info;
 mod init;
 mod instrument;
 mod manual;
+mod outputs;
 mod report;
 mod run;
 mod sink;
@@ -29,8 +30,9 @@ use clap::{Parser, Subcommand};
 #[command(version, arg_required_else_help = true)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 #[command(
-    after_help = "Exit status: 0 clean, 1 an error finding or a failed expectation, \
-                        2 bad usage, bad input or no usable device."
+    after_help = "Exit status: 0 checked and clean, 1 an error, a denied warning or a failed expectation, \
+                  2 bad usage, bad input or no usable device, \
+                  3 nothing failed, but not all that ran was checked."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -1,9 +1,9 @@
 //! What became of a scenario.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use spv_instrument_report::{Coverage, Failure, Line, Manifest};
+use spv_instrument_report::{Check, Coverage, Failure, Finding, Line, Manifest, Severity};
 
 /// What became of a scenario. It can be sent from one process to another.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +24,39 @@ pub struct Outcome {
     pub texts: BTreeMap<String, String>,
     /// Its shaders' manifests, if the settings have breakpoints to look for in them.
     pub manifests: Vec<Manifest>,
+    /// The checks that were on in any step.
+    pub checks: Vec<Check>,
+    /// The step that timed out, if its invocations may have kept findings for their end.
+    pub hung_step: Option<u32>,
+}
+
+impl Outcome {
+    /// Takes what an eager run of the same scenario found at further places in the step that hung.
+    pub fn add_findings_before_hang(&mut self, eager: Self) {
+        let step = self.hung_step;
+        let place = |entry: &Entry| match &entry.line {
+            Line::Finding(finding)
+                if Some(finding.command.index) == step && finding.severity > Severity::Info =>
+            {
+                let Finding {
+                    check,
+                    shader,
+                    instruction,
+                    ..
+                } = &**finding;
+                Some((*check, shader.hash, instruction.number))
+            }
+            _ => None,
+        };
+        let known: HashSet<_> = self.entries.iter().filter_map(place).collect();
+        let new = eager
+            .entries
+            .into_iter()
+            .filter(|entry| place(entry).is_some_and(|place| !known.contains(&place)));
+        // The last entry says that the step timed out.
+        let end = self.entries.len().saturating_sub(1);
+        self.entries.splice(end..end, new);
+    }
 }
 
 /// How a scenario ended.

@@ -12,6 +12,7 @@
 
 mod checks;
 mod error;
+mod excerpts;
 mod options;
 mod remarks;
 mod shared;
@@ -47,6 +48,8 @@ pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented, Erro
         return Err(Error::AlreadyInstrumented);
     }
     let (mut module, mut manifest) = edit(&input, options)?;
+    manifest.disassembly = excerpts::of_sites(&input, &manifest);
+    let original_hash = ModuleHash::of(words);
     let words = if manifest.entry_points.is_empty() {
         words.to_vec()
     } else {
@@ -54,6 +57,7 @@ pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented, Erro
         module.finish()?
     };
     manifest.hash = ModuleHash::of(&words);
+    manifest.original_hash = Some(original_hash);
     Ok(Instrumented { words, manifest })
 }
 

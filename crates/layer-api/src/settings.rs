@@ -63,15 +63,15 @@ settings! {
     BREAK "break" Kind::Text, "" "Report each command that reaches FILE:LINE, FUNCTION, @INSTRUCTION or exit"
     TBREAK "tbreak" Kind::Text, "" "Like break, but report only the first command"
     INVOCATION "invocation" Kind::Text, "" "Narrow breakpoints and printf to one invocation, written X,Y,Z"
-    COVERAGE "coverage" Kind::File, "" "Write how often each line, function and branch ran to this lcov file"
-    STRICT "strict" Kind::Switch, "false" "Report as warnings the overruns that robust access makes legal"
+    COVERAGE "coverage" Kind::File, "" "Add how often each line, function and branch ran to this lcov file"
+    STRICT "strict" Kind::Switch, "true" "Report as warnings the overruns that robust access makes legal"
     ONLY "only" Kind::Pattern, "" "Report only on pipelines and shaders whose name or hash matches this regular expression"
     ABORT "abort" Kind::Switch, "false" "Abort the program after the first error"
     DUMP "dump" Kind::Folder, "" "Write each original and instrumented shader, and its manifest, to this folder"
     RECORD_BYTES "record_bytes" Kind::Bytes, "0" "The bytes for findings in each results buffer; 0 grows with the commands"
     PRINTF_BYTES "printf_bytes" Kind::Bytes, "16777216" "The bytes for printf lines in each results buffer"
     FORMAT "format" Kind::Choice(&["text", "json"]), "text" "How to write the report"
-    OUTPUT "output" Kind::File, "" "Write the report to this file"
+    OUTPUT "output" Kind::File, "" "Add the report to this file"
 }
 
 /// A regular expression that may match anywhere in a name.

@@ -1,12 +1,17 @@
 //! What the layer reports, and the closing summary of it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use spv_instrument_report::{
-    Breakpoint, Coverage, Line, Manifest, Pending, Placement, Severity, Summary,
+    Breakpoint, Check, Coverage, Gap, Gaps, Line, Manifest, Notice, Pending, Placement, Severity,
+    Summary,
 };
 
+use crate::SiteKey;
+
 /// What the layer has to say at one moment.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     /// Findings and notices.
     pub lines: Vec<Line>,
@@ -18,16 +23,52 @@ pub struct Report {
     pub placements: Vec<Placement>,
     /// The modules that were instrumented for coverage, and the blocks that ran.
     pub coverage: Coverage,
+    /// The findings that are not in `lines`, as they repeat an earlier submission's.
+    pub repeats: Vec<(SiteKey, u64)>,
+    /// What ran unchecked, besides what the notices say.
+    pub gaps: Gaps,
+    /// A change in whether results are outstanding.
+    pub work: Option<Work>,
+    /// The checks that the layer was given.
+    pub checks: Vec<Check>,
+    /// Whether it was given the `only` setting.
+    pub selects: bool,
+    /// The file from which it took settings.
+    pub settings_file: Option<String>,
 }
 
 impl Report {
     /// Whether it says nothing.
     pub fn is_empty(&self) -> bool {
-        self.lines.is_empty()
-            && self.counts == Counts::default()
-            && self.breakpoints.is_empty()
-            && self.placements.is_empty()
-            && self.coverage.is_empty()
+        *self == Self::default()
+    }
+}
+
+/// Whether a process has results still to read. It is told ahead, as a process can end at any moment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Work {
+    /// All of them have been read.
+    #[default]
+    Read,
+    /// Some work has not been seen to end.
+    Pending,
+    /// The submission that this describes has been pending for a while.
+    Stalled(String),
+}
+
+impl Work {
+    /// What to say if the process ends in this state.
+    pub fn final_notice(&self) -> Option<Notice> {
+        let message = match self {
+            Self::Read => return None,
+            Self::Pending => {
+                "the program ended before the results of its last submissions were read".to_owned()
+            }
+            Self::Stalled(submission) => format!(
+                "{submission} never ended; if a shader hangs, --eager shows the errors that it made before"
+            ),
+        };
+        Some(Notice::of_gap(Gap::ResultsUnread, message))
     }
 }
 
@@ -46,8 +87,8 @@ pub struct Counts {
     pub commands_unchecked: u64,
     /// The commands that the `only` setting left out.
     pub commands_filtered: u64,
-    /// The findings that repeated an earlier one.
-    pub repeats: u64,
+    /// Those that it matched.
+    pub commands_selected: u64,
 }
 
 /// The totals of a run.
@@ -57,7 +98,12 @@ pub struct Tally {
     pub errors: u64,
     /// How often each block ran.
     pub coverage: Coverage,
+    /// The findings that were not printed, as they repeat an earlier one.
+    pub repeats: u64,
     warnings: u64,
+    gaps: Gaps,
+    selects: bool,
+    settings_files: BTreeSet<String>,
     counts: Counts,
     pending: Option<Pending>,
 }
@@ -65,7 +111,9 @@ pub struct Tally {
 impl Tally {
     /// Counts a line that was printed.
     pub fn add_line(&mut self, line: &Line) {
-        if let Line::Finding(finding) = line {
+        if let Line::Notice(notice) = line {
+            self.gaps.extend(notice.gap);
+        } else if let Line::Finding(finding) = line {
             self.errors += u64::from(finding.severity == Severity::Error);
             self.warnings += u64::from(finding.severity == Severity::Warning);
         }
@@ -74,6 +122,13 @@ impl Tally {
     /// Adds all of `report` but its lines.
     pub fn add(&mut self, report: &Report) {
         self.add_counts(report.counts);
+        self.repeats = report
+            .repeats
+            .iter()
+            .fold(self.repeats, |total, (_, more)| total.saturating_add(*more));
+        self.gaps.extend(&report.gaps);
+        self.selects |= report.selects;
+        self.settings_files.extend(report.settings_file.clone());
         self.coverage.merge(report.coverage.clone());
         if !report.breakpoints.is_empty() {
             self.pending
@@ -95,13 +150,21 @@ impl Tally {
             (&mut counts.skipped, more.skipped),
             (&mut counts.commands_unchecked, more.commands_unchecked),
             (&mut counts.commands_filtered, more.commands_filtered),
-            (&mut counts.repeats, more.repeats),
+            (&mut counts.commands_selected, more.commands_selected),
         ] {
             *total = total.saturating_add(more);
         }
     }
 
-    /// The closing line.
+    /// What makes the run incomplete, were it to end now.
+    pub fn gaps(&self) -> Gaps {
+        let selected_nothing = self.selects && self.counts.commands_selected == 0;
+        let gaps = self.gaps.iter().copied();
+        gaps.chain(selected_nothing.then_some(Gap::NothingSelected))
+            .collect()
+    }
+
+    /// The closing counts.
     pub fn summary(&self) -> Summary {
         let counts = self.counts;
         let mut message = format!(
@@ -112,12 +175,11 @@ impl Tally {
             counts.unchecked,
         );
         let remarks = [
-            (counts.repeats, "repeat", "of earlier findings not shown"),
+            (self.repeats, "repeat", "of earlier findings not shown"),
             (
                 counts.robust,
                 "pipeline",
-                "had robust access, under which vertex-fetch and buffer-bounds are off; \
-                 --strict reports such overruns as warnings",
+                "had robust access, under which --strict=false turns vertex-fetch and buffer-bounds off",
             ),
             (
                 counts.skipped,
@@ -130,16 +192,23 @@ impl Tally {
         for (number, noun, remark) in remarks.into_iter().filter(|remark| remark.0 > 0) {
             message += &format!("\n  {} {remark}", count(number, noun));
         }
+        for file in &self.settings_files {
+            message += &format!("\n  obeyed the settings in {file}");
+        }
         let summary = Summary::new(message)
             .with("errors", self.errors)
             .with("warnings", self.warnings)
-            .with("repeats", counts.repeats)
+            .with("repeats", self.repeats)
             .with("pipelines_checked", counts.checked)
             .with("pipelines_unchecked", counts.unchecked)
             .with("pipelines_robust", counts.robust)
             .with("places_skipped", counts.skipped)
             .with("commands_unchecked", counts.commands_unchecked)
-            .with("commands_filtered", counts.commands_filtered);
+            .with("commands_filtered", counts.commands_filtered)
+            .with(
+                "settings_files",
+                Vec::from_iter(self.settings_files.iter().cloned()),
+            );
         self.coverage.summarise(self.with_pending(summary))
     }
 

@@ -1,14 +1,11 @@
 //! The layer's state for one `VkInstance`.
 
-use std::{
-    ffi::{CStr, c_int},
-    mem::transmute,
-    sync::{Arc, Once},
-};
+use std::{ffi::CStr, mem::transmute, sync::Arc};
 
 use ash::vk::{self, Handle};
 
 use crate::{
+    exit,
     ffi::{
         array,
         loader::{self, DispatchKey},
@@ -60,7 +57,7 @@ impl Instance {
                     DispatchKey::of(*created)?,
                     Arc::new(Self::new(*created, info, find)),
                 );
-                summarize_at_exit();
+                exit::summarize_at_exit();
             }
             Some(result)
         }
@@ -94,11 +91,7 @@ impl Instance {
                 get_instance_proc_addr: find,
                 has_properties2: api_version >= vk::API_VERSION_1_1
                     || extensions.iter().any(is_properties2),
-                reporter: Reporter::new(
-                    &settings,
-                    Messengers::new(handle, submit),
-                    sources.complaints,
-                ),
+                reporter: Reporter::new(&settings, Messengers::new(handle, submit), sources),
                 settings,
             }
         }
@@ -114,19 +107,7 @@ impl Instance {
     }
 }
 
-/// Many applications exit without destroying their instance.
-fn summarize_at_exit() {
-    unsafe extern "C" {
-        safe fn atexit(callback: extern "C" fn()) -> c_int;
-    }
-    extern "C" fn summarize() {
-        hooks::guard(|| {
-            INSTANCES
-                .values()
-                .iter()
-                .for_each(|instance| instance.reporter.finish())
-        });
-    }
-    static REGISTER: Once = Once::new();
-    REGISTER.call_once(|| _ = atexit(summarize));
+/// Every live instance.
+pub fn all() -> Vec<Arc<Instance>> {
+    INSTANCES.values()
 }

@@ -8,6 +8,7 @@
 mod buffers;
 mod commands;
 mod device;
+mod exit;
 mod ffi;
 mod hooks;
 mod instance;

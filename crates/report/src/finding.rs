@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::{Breakpoint, Check, Instruction, ModuleHash, ModuleRef, Severity, Source, Stage};
+use crate::{Breakpoint, Check, Gap, Instruction, ModuleHash, ModuleRef, Severity, Source, Stage};
 
 /// One line of JSON output, or one diagnostic of text output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,11 +64,20 @@ pub struct Finding {
     pub stage: Option<Stage>,
     /// The function that holds the site.
     pub function: Arc<str>,
+    /// That function's id, where its only name is its entry point's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function_id: Option<u32>,
     /// Where the site is in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
+    /// The site's number in the manifest.
+    #[serde(default)]
+    pub site: u32,
     /// The instruction that the site watches.
     pub instruction: Instruction,
+    /// Without a source line: that instruction as text, after some that made its operands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disassembly: Vec<String>,
     /// Other places that had a part in it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub related: Vec<Related>,
@@ -98,8 +107,11 @@ pub struct Shader {
     /// Its file name, or the application's name for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The hash in its manifest.
+    /// The hash of the original module.
     pub hash: ModuleHash,
+    /// The `hash` in its manifest.
+    #[serde(default)]
+    pub instrumented_hash: ModuleHash,
 }
 
 /// The command of a finding.
@@ -150,6 +162,9 @@ pub struct Notice {
     /// How many records or lines were lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost: Option<u32>,
+    /// How it makes the run incomplete, if it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Gap>,
 }
 
 impl Notice {
@@ -159,6 +174,15 @@ impl Notice {
         Self {
             message: message.into(),
             ..Self::default()
+        }
+    }
+
+    /// A notice that makes the run incomplete.
+    #[doc(hidden)]
+    pub fn of_gap(gap: Gap, message: impl Into<String>) -> Self {
+        Self {
+            gap: Some(gap),
+            ..Self::new(message)
         }
     }
 }

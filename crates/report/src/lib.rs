@@ -23,8 +23,10 @@ mod manifest;
 mod message;
 mod printf;
 mod stage;
+mod table;
 mod text;
 mod value;
+mod verdict;
 mod writer;
 
 pub use addresses::address_snapshot;
@@ -41,6 +43,7 @@ pub use manifest::{
     Source,
 };
 pub use stage::{Slot, Stage};
+pub use verdict::Gap;
 pub use writer::{
     ADDRESSES_BINDING, BLOCK_BINDING, BLOCK_BYTES, Capacity, Draw, ModuleUse, RESULTS_BINDING,
     Writer,
@@ -52,6 +55,8 @@ pub use {
     manifest::{SiteId, SourceFile},
     message::Message,
     printf::MAX_FIELD_WIDTH,
-    text::{printable, printable_lines},
+    table::table,
+    text::{printable, printable_line, printable_lines},
     value::{Elements, Value, ValueType},
+    verdict::{Gaps, Verdict},
 };

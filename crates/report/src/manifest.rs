@@ -61,6 +61,10 @@ pub struct Manifest {
     format: u32,
     /// The hash of the instrumented module.
     pub hash: ModuleHash,
+    /// The hash of the module before it was instrumented.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub original_hash: Option<ModuleHash>,
     /// The module's file name, where the instrumenter's caller knew one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -97,6 +101,10 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[doc(hidden)]
     pub sources: Vec<SourceFile>,
+    /// For each site without a source line, by its instruction's number: a few lines that end in it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[doc(hidden)]
+    pub disassembly: BTreeMap<u32, String>,
 }
 
 /// Why a manifest cannot be read.
@@ -120,6 +128,7 @@ impl Manifest {
         Self {
             format: crate::layout::VERSION,
             hash: ModuleHash::default(),
+            original_hash: None,
             name: None,
             set,
             requires: Vec::new(),
@@ -132,6 +141,7 @@ impl Manifest {
             breakpoints: Vec::new(),
             coverage: Arc::default(),
             sources: Vec::new(),
+            disassembly: BTreeMap::new(),
         }
     }
 
@@ -156,6 +166,12 @@ impl Manifest {
     pub fn to_json(&self) -> String {
         // Serializing fails only for maps with keys that are not strings, and there are none.
         serde_json::to_string(self).unwrap_or_default() + "\n"
+    }
+
+    /// The hash that findings give: the original module's, which no option changes. A manifest
+    /// that lacks it gives its own.
+    pub fn shader_hash(&self) -> ModuleHash {
+        self.original_hash.unwrap_or(self.hash)
     }
 
     /// The instrumented entry point of this name and stage.
@@ -266,6 +282,10 @@ pub struct Source {
 }
 
 impl Source {
+    /// Each finding has a copy of its line, and a generated source can be one line of megabytes.
+    #[doc(hidden)]
+    pub const MAX_TEXT_BYTES: usize = 1024;
+
     /// A place whose column is unknown if `column` is 0.
     #[doc(hidden)]
     pub fn new(file: impl Into<Arc<str>>, line: u32, column: u32) -> Self {
@@ -310,6 +330,10 @@ pub struct Site {
     pub check: Check,
     /// The function that holds it.
     pub function: Arc<str>,
+    /// That function's id, where its only name is its entry point's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub function_id: Option<u32>,
     /// The instruction that it watches.
     pub instruction: Instruction,
     /// Where that is in the source.
@@ -332,6 +356,7 @@ impl Site {
         Self {
             check,
             function,
+            function_id: None,
             instruction,
             source: None,
             message,

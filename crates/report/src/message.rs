@@ -34,6 +34,9 @@ pub struct Message {
 }
 
 impl Message {
+    /// The note on an error that robustness turns into a warning.
+    pub const LEGAL: &str = "robust access makes this legal, so it was left as it is";
+
     /// A headline alone.
     pub fn new(severity: Severity, text: impl Into<Cow<'static, str>>) -> Self {
         Self {

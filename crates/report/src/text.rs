@@ -38,9 +38,24 @@ pub(crate) fn render(line: &Line, colour: bool) -> String {
     .render(&groups)
 }
 
+/// Printable text for the start of a line. CI services take a line that starts with `::` or `##`
+/// for a command, however far it is indented.
+pub fn printable_line(text: &str) -> Cow<'_, str> {
+    let (text, commands) = (printable(text), ["::", "##"]);
+    let rest = text.trim_start();
+    if commands.iter().any(|command| rest.starts_with(command)) {
+        format!("{}\\{rest}", &text[..text.len() - rest.len()]).into()
+    } else {
+        text
+    }
+}
+
 /// Printable text that keeps its line breaks.
 pub fn printable_lines(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(printable_line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn printf_line(finding: &Finding) -> String {
@@ -49,10 +64,12 @@ fn printf_line(finding: &Finding) -> String {
         .as_ref()
         .map(|source| format!("{}:{}", source.file, source.line));
     let context = [Some(command(&finding.command)), invocation(finding), place];
+    let lines: Vec<_> = finding.message.lines().map(printable).collect();
+    // The bar keeps a shader's text from passing for a line of the report.
     format!(
         "printf [{}]: {}",
         printable(&join(context)),
-        printable_lines(&finding.message)
+        lines.join("\n  | ")
     )
 }
 
@@ -78,11 +95,15 @@ fn finding_groups(finding: &Finding) -> Vec<Group<'_>> {
         .name
         .clone()
         .unwrap_or_else(|| finding.shader.hash.to_string());
+    let function = match finding.function.starts_with('%') {
+        true => "an unnamed function".to_owned(),
+        false => format!("function {}", finding.function),
+    };
     let context = [
         join([invocation(finding), hits]),
         format!(
-            "{stage}shader {shader}, function {}, instruction {} ({})",
-            finding.function, finding.instruction.number, finding.instruction.opcode
+            "{stage}shader {shader}, {function}, instruction {} ({})",
+            finding.instruction.number, finding.instruction.opcode
         ),
         join([
             Some(command(&finding.command)),
@@ -97,7 +118,13 @@ fn finding_groups(finding: &Finding) -> Vec<Group<'_>> {
         ]),
         finding.vuid.clone().unwrap_or_default(),
     ];
-    let head = with_source(Group::with_title(title), finding.source.as_ref());
+    let mut head = with_source(Group::with_title(title), finding.source.as_ref());
+    if !finding.disassembly.is_empty() {
+        let lines = finding.disassembly.iter().map(|line| printable_line(line));
+        let heading = "the shader has no source lines (compile with -g); its code here is".into();
+        let lines: Vec<_> = [heading].into_iter().chain(lines).collect();
+        head = head.element(Level::NOTE.message(lines.join("\n")));
+    }
     let mut groups = vec![with_notes(
         head,
         finding.notes.iter().cloned().chain(context),

@@ -4,7 +4,10 @@ use std::{ops::Range, sync::Arc};
 
 use ash::vk;
 use rustc_hash::FxHashMap;
-use spv_instrument_report::{Capacity, Draw, Input, ModuleId, ModuleUse, Slot, Writer, is_clean};
+use spv_instrument_report::{
+    Capacity, Draw, Input, ModuleId, ModuleUse, Slot, Writer, is_clean,
+    layout::{area, header},
+};
 
 use crate::{Module, memory::MappedBuffer};
 
@@ -112,6 +115,34 @@ impl Chunk {
             });
         }
         Some(())
+    }
+
+    /// Whether shaders have written anything, while they may be running.
+    pub fn is_dirty(&self) -> bool {
+        self.buffer.sample(header::DIRTY + 1).last() != Some(0)
+    }
+
+    /// A copy of the buffer while shaders may be writing it. The unused part of the printf area,
+    /// which is most of a buffer that has one, is not read.
+    pub fn sample(&self) -> Vec<u32> {
+        let Capacity {
+            commands,
+            records,
+            printf,
+            ..
+        } = self.capacity;
+        let printed = self
+            .buffer
+            .sample(header::PRINTF + area::USED + 1)
+            .last()
+            .unwrap_or(0);
+        let used =
+            header::WORDS + commands as usize + records as usize + printed.min(printf) as usize;
+        let mut words = vec![0; self.capacity.words() as usize];
+        for (copy, word) in words.iter_mut().zip(self.buffer.sample(used)) {
+            *copy = word;
+        }
+        words
     }
 
     /// Zeroes what shaders wrote.

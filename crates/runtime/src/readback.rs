@@ -1,9 +1,7 @@
 //! Turns a recording's chunks into findings.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spv_instrument_report::{
-    Coverage, Decoded, Finding, ModuleRef, Notice, decode, is_clean, layout::header,
-};
+use spv_instrument_report::{Coverage, Decoded, Finding, Gap, ModuleRef, Notice, decode, is_clean};
 
 use crate::{
     AddressTable,
@@ -35,6 +33,8 @@ struct RecordKey {
 pub(crate) struct Reader {
     /// How many records of each kind were given out since their chunk was last cleared.
     given: FxHashMap<RecordKey, u32>,
+    /// The counts that were given out since then.
+    counted: Coverage,
 }
 
 impl Reader {
@@ -53,25 +53,24 @@ impl Reader {
         if !self.given.is_empty() {
             drop_given(&mut readback.findings, std::mem::take(&mut self.given));
         }
+        readback.coverage = readback.coverage.since(&std::mem::take(&mut self.counted));
         addresses.explain(&mut readback.findings);
         readback
     }
 
     pub fn peek(&mut self, chunks: &[Chunk], addresses: &AddressTable) -> Readback {
-        let mut findings = Vec::new();
-        for chunk in chunks {
-            let start: Vec<_> = chunk.buffer.sample(header::WORDS).collect();
-            if !is_clean(&start) {
-                let words: Vec<_> = chunk.buffer.sample(usize::MAX).collect();
-                let mut found = decode_with(&words, &chunk.residents).findings;
-                // A record that is being written reads differently a moment later.
-                let words: Vec<_> = chunk.buffer.sample(usize::MAX).collect();
-                let later = decode_with(&words, &chunk.residents).findings;
-                let later: FxHashSet<_> = later.iter().map(key).collect();
-                found.retain(|found| found.invocation.is_some() && later.contains(&key(found)));
-                findings.append(&mut found);
-            }
+        let (mut findings, mut counted) = (Vec::new(), Coverage::default());
+        for chunk in chunks.iter().filter(|chunk| chunk.is_dirty()) {
+            let mut found = decode_with(&chunk.sample(), &chunk.residents).findings;
+            // A record that is being written reads differently a moment later.
+            let later = decode_with(&chunk.sample(), &chunk.residents);
+            let settled: FxHashSet<_> = later.findings.iter().map(key).collect();
+            found.retain(|found| found.invocation.is_some() && settled.contains(&key(found)));
+            findings.append(&mut found);
+            counted.merge(later.coverage);
         }
+        let coverage = counted.clone().since(&self.counted);
+        self.counted = counted;
         drop_given(&mut findings, self.given.clone());
         for finding in &findings {
             *self.given.entry(key(finding)).or_default() += 1;
@@ -79,6 +78,7 @@ impl Reader {
         addresses.explain(&mut findings);
         Readback {
             findings,
+            coverage,
             ..Readback::default()
         }
     }
@@ -90,9 +90,12 @@ fn decode_with(words: &[u32], residents: &Residents) -> Decoded {
         Some(&**resident.module.manifest())
     };
     let damage = |what: &dyn std::fmt::Display| {
-        Notice::new(format!(
-            "findings may be missing, as an unchecked write damaged a results buffer: {what}"
-        ))
+        Notice::of_gap(
+            Gap::ResultsLost,
+            format!(
+                "findings may be missing, as an unchecked write damaged a results buffer: {what}"
+            ),
+        )
     };
     let mut decoded = decode(words, manifest_of).unwrap_or_else(|error| {
         let mut nothing = Decoded::default();

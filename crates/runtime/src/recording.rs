@@ -106,8 +106,13 @@ impl Recording {
         self.reader.take(&mut self.chunks, self.runtime.addresses())
     }
 
-    /// Gives the findings so far while another execution is pending, and clears nothing. Later
-    /// calls of this and of [`Self::read`] leave those findings out.
+    /// Whether shaders have reported anything. An execution may be pending.
+    pub fn is_dirty(&self) -> bool {
+        self.chunks.iter().any(Chunk::is_dirty)
+    }
+
+    /// Gives the findings and coverage so far while an execution is pending, and clears nothing.
+    /// Later calls of this and of [`Self::read`] leave those out.
     pub fn peek(&mut self) -> Readback {
         self.reader.peek(&self.chunks, self.runtime.addresses())
     }

@@ -61,7 +61,10 @@ fn a_clean_buffer_still_creates_the_output_file() {
     let project = dumped(false);
     let outcome = project.cli(&["decode", "results.bin", MANIFEST, "--output", "report.txt"]);
     assert_eq!(outcome.expect_status(0).stdout, "");
-    assert_eq!(project.read_text("report.txt"), "0 findings, 0 errors\n");
+    assert_eq!(
+        project.read_text("report.txt"),
+        "0 findings, 0 errors\nverdict: passed\n"
+    );
 }
 
 #[test]

@@ -19,6 +19,7 @@ const CALLS: &[&str] = &[
     r#""%d %u %x %d %u", int8_t(n), int8_t(n), int8_t(n), uint8_t(n), uint8_t(n)"#,
     r#""%d %u %x %d %v3i", int16_t(n), int16_t(n), int16_t(n), uint16_t(n), i8vec3(n, 2, -128)"#,
     r#""%ld %lu %lx %ul %20lu", int64_t(n) << 40, uint64_t(n), uint64_t(n), uint64_t(n) << 8, uint64_t(-n)"#,
+    r#""%llu %llx %lld  %6lld", uint64_t(n), uint64_t(n) << 4, int64_t(n), int64_t(n)"#,
     r#""%v2lu %v2ld", u64vec2(1, n), i64vec2(n, 1)"#,
     r#""%f %v2f %.12f", float16_t(x * 0.1), f16vec2(x, -x), double(x) / 3"#,
     r#""%p %p", Pointer(uint64_t(n)), Pointer(uint64_t(-n) << 12)"#,
@@ -169,7 +170,7 @@ fn overflow_keeps_whole_lines_and_counts_the_rest() {
             &["--printf-bytes", "4096"],
         );
         let (findings, notices) = (
-            outcome.expect_status(0).findings(),
+            outcome.expect_status(3).findings(),
             outcome.of_kind("notice"),
         );
         // A line takes 7 words, and 2 for its arguments.
@@ -196,8 +197,14 @@ fn a_format_that_does_not_match_is_reported_when_instrumenting() {
         (
             r#""%v3f", vec2(1)"#,
             "`%v3f` is given a vector of 2 floats",
-            None,
+            Some("1.000000, 1.000000, 0.000000"),
         ),
+        (
+            r#""%v2d %d", ivec3(1, 2, 3), 4"#,
+            "`%v2d` is given a vector of 3 integers",
+            Some("1, 2 4"),
+        ),
+        (r#""%v2d", 1"#, "`%v2d` is given an integer", None),
         (
             r#""%99999999999999999999d", 1"#,
             "width or precision over 255",

@@ -1,6 +1,6 @@
 //! Random kernels against a model that knows where each pointer came from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::{
     prelude::*,
@@ -194,14 +194,14 @@ impl Model {
         } else {
             4
         };
-        let mut lost = [0; 2];
-        let words = match place(self.pointers[p], index, bytes) {
-            Ok((buffer, word)) => &mut self.memory[buffer][word..],
-            Err(fault) => {
-                self.faults.insert(line, fault);
-                &mut lost
-            }
-        };
+        let (start, fault) = place(self.pointers[p], index, bytes);
+        self.faults.extend(fault.map(|fault| (line, fault)));
+        let mut memory: Vec<u8> = bytemuck::cast_slice(&self.memory.concat()).to_vec();
+        let mut lost = [0; 8];
+        let place = start.map_or(&mut lost[..], |start| &mut memory[start..]);
+        let mut words = [0u32; 2];
+        let bytes = bytes as usize;
+        bytemuck::cast_slice_mut(&mut words)[..bytes].copy_from_slice(&place[..bytes]);
         match statement {
             Statement::Read(_) => self.sum = self.sum.wrapping_mul(31).wrapping_add(words[0]),
             Statement::ReadPair(_) => {
@@ -213,25 +213,35 @@ impl Model {
             Statement::Write(_) => words[0] = self.sum,
             _ => (self.sum, words[0]) = (self.sum ^ words[0], words[0].wrapping_add(5)),
         }
+        place[..bytes].copy_from_slice(&bytemuck::cast_slice(&words)[..bytes]);
+        for (buffer, bytes) in self.memory.iter_mut().zip(memory.chunks(4 * WORDS)) {
+            bytemuck::cast_slice_mut(buffer).copy_from_slice(bytes);
+        }
     }
 }
 
-/// The buffer and word of an access, or its fault.
+const WARNING: &str = "lands in another";
+
+/// Where in `a` and `b`, which follows it, an access is carried out, and its fault.
 fn place(
     (root, moved): (Root, i64),
     index: i64,
     bytes: i64,
-) -> Result<(usize, usize), &'static str> {
+) -> (Option<usize>, Option<&'static str>) {
     let (offset, size) = (moved + 4 * index, 4 * WORDS as i64);
-    match root {
-        Root::Null if offset >= 0 => Err("null pointer"),
-        Root::Null | Root::Freed => Err("no live buffer"),
-        Root::Live(buffer, start) => match start + offset {
-            offset if !(0..size).contains(&offset) => Err("out of the bounds"),
-            offset if offset + bytes > size => Err("straddles"),
-            offset if offset % 4 != 0 => Err("misaligned"),
-            offset => Ok((buffer, offset as usize / 4)),
-        },
+    let (own, start) = match root {
+        Root::Null if offset >= 0 => return (None, Some("null pointer")),
+        Root::Null | Root::Freed => return (None, Some("no live buffer")),
+        Root::Live(buffer, start) => (buffer as i64, start),
+    };
+    let address = own * size + start + offset;
+    // The start of `b` is also the end of `a`.
+    let is_own = address / size == own || (own, start) == (1, 0);
+    match address {
+        _ if !(0..2 * size).contains(&address) => (None, Some("out of the bounds")),
+        _ if address % size + bytes > size => (None, Some("straddles")),
+        _ if address % 4 != 0 => (Some(address as usize), Some("misaligned")),
+        _ => (Some(address as usize), (!is_own).then_some(WARNING)),
     }
 }
 
@@ -283,9 +293,10 @@ fn compare(seed: u8) -> Vec<&'static str> {
         buffers += &format!(
             "in{run} = {{ data = [{roots}, {{ u32 = [0] }}, {{ i32 = {numbers:?} }}] }}\n"
         );
-        while !is_eager && model.faults.len() > 1 {
-            model.faults.pop_last();
-        }
+        let mut severities = BTreeSet::new();
+        model
+            .faults
+            .retain(|_, fault| severities.insert(*fault == WARNING) || is_eager);
         let findings = model.faults.iter().map(|(line, fault)| {
             format!(
                 "{{ check = 'device-address', line = {line}, message = '{fault}', count = 1 }}, "
@@ -325,7 +336,7 @@ fn random_kernels_agree_with_the_model() {
     kinds.dedup();
     assert_eq!(
         kinds.len(),
-        5,
+        6,
         "the seeds should plant every kind of fault: {kinds:?}"
     );
 }

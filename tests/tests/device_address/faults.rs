@@ -3,16 +3,21 @@
 use serde_json::Value;
 use spv_instrument_tests::{Project, feature, require};
 
-use crate::{BUILDS, GLSL_TYPES, at, fault, kernel, require_addresses, result, run, step};
+use crate::{BUILDS, GLSL_TYPES, at, fault, kernel, require_addresses, result, run, step, warning};
 
 const IN_A_BUFFER: &str = "VUID-RuntimeSpirv-PhysicalStorageBuffer64-11819";
 
 /// The one finding of a run of `body`, which must leave `result` at 0.
 #[track_caller]
 fn finding(body: &str, p: &str, n: i32, more: &str) -> Value {
+    finding_with(0, body, p, n, more)
+}
+
+#[track_caller]
+fn finding_with(value: u32, body: &str, p: &str, n: i32, more: &str) -> Value {
     let project = Project::new();
     let shader = project.glsl("one.comp", &kernel("", body));
-    let expect = format!("{{ check = 'device-address' }}, {}", result(0));
+    let expect = format!("{{ check = 'device-address' }}, {}", result(value));
     run(&project, &(step(shader.name(), p, n, &expect) + more)).expect_finding("device-address")
 }
 
@@ -22,14 +27,29 @@ fn assert_note(finding: &Value, text: &str) {
 }
 
 #[test]
-fn an_overrun_names_the_element_and_both_buffers() {
+fn an_overrun_into_a_gap_is_an_error() {
     require_addresses!();
-    let found = finding("result = p.at[n];", &at("a", 8), 63, "");
+    let found = finding("result = p.at[n];", &at("short", 0), 3, "");
     assert_eq!(
         found["message"],
-        "read of p.at[63] is out of the bounds of its buffer"
+        "read of p.at[3] is out of the bounds of its buffer"
     );
     assert_eq!(found["vuid"], IN_A_BUFFER);
+    assert_note(&found, "offset 12 of buffer `short`");
+}
+
+#[test]
+fn an_overrun_into_another_buffer_is_a_warning_that_names_both() {
+    require_addresses!();
+    let found = finding_with(201, "result = p.at[n];", &at("a", 8), 63, "");
+    assert_eq!(
+        found["message"],
+        "read of p.at[63] is out of the bounds of its buffer, and lands in another"
+    );
+    assert!(
+        found["severity"] == "warning" && found["vuid"].is_null(),
+        "{found}"
+    );
     assert_eq!(found["values"]["index"], 63);
     assert_eq!(found["source"]["line"], kernel("", "").lines().count());
     assert_note(&found, "offset 260 of buffer `a` (256 bytes");
@@ -81,9 +101,9 @@ fn null_is_called_null() {
 }
 
 #[test]
-fn a_misaligned_access_breaks_its_own_rule() {
+fn a_misaligned_access_breaks_its_own_rule_and_is_carried_out() {
     require_addresses!();
-    let found = finding("result = p.at[n];", &at("a", 2), 0, "");
+    let found = finding_with(101 << 16, "result = p.at[n];", &at("a", 2), 0, "");
     assert_eq!(
         found["message"],
         "read of p.at[0] is misaligned: its address must be a multiple of 4"
@@ -92,13 +112,19 @@ fn a_misaligned_access_breaks_its_own_rule() {
         found["vuid"],
         "VUID-RuntimeSpirv-PhysicalStorageBuffer64-06315"
     );
-    let found = finding("result = atomicAdd(p.at[n], 1);", &at("a", 1), 0, "");
+    let found = finding_with(
+        101 << 24,
+        "result = atomicAdd(p.at[n], 1);",
+        &at("a", 1),
+        0,
+        "",
+    );
     assert!(
         found["message"]
             .to_string()
             .contains("atomic on p.at[0] is misaligned")
     );
-    let found = finding("result = Node(p).value;", &at("a", 4), 0, "");
+    let found = finding_with(103, "result = Node(p).value;", &at("a", 4), 0, "");
     assert!(found["message"].to_string().contains("a multiple of 8"));
 }
 
@@ -120,8 +146,8 @@ fn failing_writes_leave_both_buffers_alone() {
             let shader = project.glsl_as(build, &format!("{name}.comp"), &source);
             // The last two have byte offsets that wrap to 0 in 32 bits.
             for (buffer, offset, n) in [
-                ("a", 0, 64),
-                ("b", 4, -2),
+                ("short", 0, 3),
+                ("a", 4, -2),
                 ("a", 0, 1 << 30),
                 ("a", 0, i32::MIN),
             ] {
@@ -189,13 +215,17 @@ void main() { result = p.first + uint(p.at[n]); }";
         .iter()
         .map(|(n, expect)| step(shader.name(), &at("a", 4), *n, expect))
         .collect();
-    for n in [124, -5] {
-        steps += &step(
-            shader.name(),
-            &at("a", 4),
-            n,
-            &format!("{outside}, {}", result(101)),
-        );
-    }
+    steps += &step(
+        shader.name(),
+        &at("a", 4),
+        -5,
+        &format!("{outside}, {}", result(101)),
+    );
+    steps += &step(
+        shader.name(),
+        &at("a", 4),
+        124,
+        &format!("{}, {}", warning(), result(101 + 200)),
+    );
     run(&project, &steps);
 }

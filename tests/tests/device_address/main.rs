@@ -100,6 +100,12 @@ fn run(project: &Project, steps: &str) -> Outcome {
     outcome
 }
 
+/// What an access that leaves its buffer for a live neighbour must report.
+fn warning() -> String {
+    "{ check = 'device-address', severity = 'warning', message = 'lands in another', count = 1 }"
+        .to_owned()
+}
+
 /// Ends the test where the device cannot run [`GLSL_TYPES`].
 macro_rules! require_addresses {
     () => {

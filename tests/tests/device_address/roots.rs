@@ -2,9 +2,9 @@
 
 use spv_instrument_tests::{Project, require, slang};
 
-use crate::{BUILDS, at, buffers, fault, kernel, require_addresses, result, run, runnable, step};
-
-const OUTSIDE: &str = "is out of the bounds of its buffer";
+use crate::{
+    BUILDS, at, buffers, fault, kernel, require_addresses, result, run, runnable, step, warning,
+};
 
 /// Functions and a body that read word `n` of `p`.
 const GLSL_READS: &[(&str, &str)] = &[
@@ -58,7 +58,7 @@ const GLSL_READS: &[(&str, &str)] = &[
 
 /// Word 63 is the last of `a`, and word 64 the first of `b`.
 fn overrun_and_twin(shader: &str) -> String {
-    let overrun = format!("{}, {}", fault(OUTSIDE), result(0));
+    let overrun = format!("{}, {}", warning(), result(200));
     step(shader, &at("a", 0), 63, &result(163)) + &step(shader, &at("a", 0), 64, &overrun)
 }
 
@@ -134,7 +134,7 @@ fn a_root_read_from_memory_is_looked_up_again_when_it_changes() {
     for build in BUILDS {
         let project = Project::new();
         let shader = project.glsl_as(build, "rows.comp", &kernel(functions, body));
-        let overrun = format!("{}, {}", fault(OUTSIDE), result(500));
+        let overrun = format!("{}, {}", warning(), result(700));
         let steps = [
             format!("table = {{ data = [{}, {}] }}\n", at("a", 0), at("b", 0)),
             step(shader.name(), &at("table", 0), 63, &result(663)),
@@ -235,4 +235,31 @@ fn an_integer_that_is_an_address_on_one_path_only_is_looked_up() {
             + &step(shader.name(), &at("a", 0), 0, &fault("null pointer"));
         run(&project, &steps);
     }
+}
+
+#[test]
+fn a_base_that_the_host_offsets_into_another_buffer_still_writes() {
+    require_addresses!();
+    let project = Project::new();
+    let shader = project.glsl("biased.comp", &kernel("", "p.at[n] = 7;"));
+    let buffers = "wide = { size = 20000 }\ntarget = { size = 16 }\n";
+    let written = format!("{}, {{ buffer = 'target', u32 = [7, 0] }}", warning());
+    let steps = step(shader.name(), &at("target", -16384), 4096, &written);
+    run(&project, &(buffers.to_owned() + &steps))
+        .expect_stdout(&["of buffer `wide`", "it lands in buffer `target`"]);
+}
+
+#[test]
+fn a_root_between_buffers_cannot_reach_past_one() {
+    require_addresses!();
+    let project = Project::new();
+    let shader = project.glsl("biased.comp", &kernel("", "result = p.at[n];"));
+    let (far, lost) = (
+        1 << 28,
+        format!("{}, {}", fault("is in no live buffer"), result(0)),
+    );
+    let root = at("short", -4 * i64::from(far));
+    let steps = step(shader.name(), &root, far + 2, &result(3))
+        + &step(shader.name(), &root, far + 3, &lost);
+    run(&project, &steps).expect_finding("device-address");
 }

@@ -39,6 +39,8 @@ fn examples() -> Project {
         instrumented.expect_status(0);
         (module, original)
     });
+    let scenario = project.read_text("quad.toml").replace(".vert", ".vert.spv");
+    project.write("quad.toml", scenario.replace(".frag", ".frag.spv"));
     let run = project.cli(&["run", "quad.toml", "--dump-results", "dump"]);
     run.expect_status(0);
     project.write("results.bin", project.read("dump/quad.0.bin"));

@@ -45,7 +45,7 @@ fn no_driver_is_refused_with_advice() {
 fn what_the_device_lacks_is_a_skip_by_name() {
     let project = summing();
     let required = format!(
-        "requires = ['VK_EXT_none_such']\n{}",
+        "requires = ['VK_FUCHSIA_buffer_collection']\n{}",
         sum_step("sum.comp.spv", "")
     );
     // Only Qualcomm's tiled GPUs have this capability.
@@ -57,7 +57,7 @@ fn what_the_device_lacks_is_a_skip_by_name() {
             "OpCapability Shader\nOpCapability TextureBoxFilterQCOM",
         ),
     );
-    let mut cases = vec![(required, "VK_EXT_none_such")];
+    let mut cases = vec![(required, "VK_FUCHSIA_buffer_collection")];
     if spv_instrument_tests::satisfied(spv_instrument_tests::current_tools()) {
         cases.push((sum_step("a.spvasm", ""), "textureBoxFilter"));
     }
@@ -65,7 +65,7 @@ fn what_the_device_lacks_is_a_skip_by_name() {
         project.write("a.toml", scenario);
         let outcome = project.cli(&["run", "a.toml", "--format", "json"]);
         outcome
-            .expect_clean()
+            .expect_status(3)
             .expect_stdout(&[&format!("the device lacks {lacked}"), "\"skipped\":1"]);
     }
 }

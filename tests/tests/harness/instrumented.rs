@@ -15,7 +15,7 @@ fn an_instrumented_shader_runs_with_the_manifest_beside_it() {
     let outcome = project.run_scenario_with(&scenario, &["--checks", "none"]);
     assert_eq!(
         outcome.expect_status(0).expect_finding("debug-break")["shader"]["hash"],
-        shader.manifest()["hash"]
+        shader.manifest()["original_hash"]
     );
 
     let manifest = project.read("sum.comp.out.spv.json");

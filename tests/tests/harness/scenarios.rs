@@ -32,7 +32,7 @@ fn passes_silently(name: &str) {
             .command()
             .arg("run")
             .arg(path)
-            .arg("--compare"),
+            .args(["--compare", "--allow-unchecked"]),
     );
     let summary = &outcome.expect_status(0).of_kind("summary")[0];
     let notices = outcome.of_kind("notice");
@@ -44,7 +44,7 @@ fn passes_silently(name: &str) {
         Err(message.split_once("skipped: ").unwrap().1.to_owned())
     })) {
         assert!(
-            summary["passed"] == 1 && outcome.stderr.is_empty(),
+            summary["verdict"] == "passed" && outcome.stderr.is_empty(),
             "{outcome}"
         );
     }
@@ -105,4 +105,9 @@ fn validation_is_really_active() {
     require!(current_tools());
     let feedback = "layout(binding = 0, rgba8) uniform image2D same; void main() { color = vec4(1); imageStore(same, ivec2(0), color); }";
     run(feedback, "bindings = { binding = 0, image = 'a' }").expect_stderr(&["SYNC-HAZARD"]);
+}
+
+#[test]
+fn a_table_of_mixed_image_types() {
+    passes_silently("aliases.toml");
 }

@@ -7,6 +7,7 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
 mod draws;
+mod endings;
 mod exec;
 mod faults;
 mod libraries;
@@ -15,8 +16,10 @@ mod pipelines;
 mod rays;
 mod readback;
 mod recording;
+mod reports;
 mod scenarios;
 mod sets;
 mod settings;
 mod shader_objects;
 mod support;
+mod verdicts;

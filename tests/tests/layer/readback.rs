@@ -242,9 +242,11 @@ fn a_lost_device_still_gives_up_its_findings() {
             gpu.wait_for_fences(&[fence], true, u64::MAX),
             Err(vk::Result::ERROR_DEVICE_LOST)
         );
-        assert_eq!(gpu.heard().len(), 1);
+        assert!(gpu.heard()[0].contains("debug-break"));
     });
-    app.exec().expect("/check", json!(["debug-break"]));
+    app.exec()
+        .expect("/check", json!(["debug-break"]))
+        .expect_notices(&["the device was lost before submission #0"]);
 }
 
 #[test]

@@ -268,6 +268,9 @@ fn a_command_that_the_layer_does_not_know_runs_with_the_set_bound_and_is_said_to
     let app = App::new(|| unsafe {
         let gpu = Gpu::faulty();
         let dispatch: vk::PFN_vkCmdDispatch = gpu.function(c"vkCmdDispatchFromTheFuture");
+        if variant() == "only asks" {
+            return;
+        }
         let kernel = Kernel::new(&gpu);
         gpu.run(|commands| {
             kernel.bind(&gpu, commands, BREAKS);
@@ -280,5 +283,11 @@ fn a_command_that_the_layer_does_not_know_runs_with_the_set_bound_and_is_said_to
     });
     app.exec()
         .expect("", json!([]))
-        .expect_notices(&["does not know vkCmdDispatchFromTheFuture"]);
+        .expect_notices(&["does not know vkCmdDispatchFromTheFuture"])
+        .expect_gaps(&["unchecked-command"]);
+    // Loaders such as volk ask for every command, which is no call.
+    app.exec_as("only asks", &[])
+        .expect_notices(&[])
+        .outcome
+        .expect_status(0);
 }

@@ -44,7 +44,7 @@ fn alone_the_layer_tells_a_messenger_or_else_standard_error() {
     outcome
         .expect_stdout(&["heard 2"])
         .expect_stderr(&[summary]);
-    assert!(!outcome.stderr.contains("debug-break"), "{outcome}");
+    assert!(!outcome.stderr.contains("[debug-break]"), "{outcome}");
 }
 
 #[test]
@@ -62,7 +62,10 @@ fn the_environment_outranks_the_file_which_outranks_the_application() {
     });
     // Debian 12's loader would refuse the extension, which is newer than it.
     let app = app.env("VK_LOADER_DISABLE_INST_EXT_FILTER", 1);
-    let report = |app: &App| Report::new(app.run("", true), &app.project.read_text("out.json"));
+    let report = |app: &App| {
+        app.project.write("out.json", "");
+        Report::new(app.run("", true), &app.project.read_text("out.json"))
+    };
     report(&app)
         .expect("/pipeline", json!(["sky"]))
         .expect_notices(&[]);
@@ -88,7 +91,7 @@ fn exec_passes_on_only_abort_dump_and_the_checks() {
         app.project
             .shader(&format!("shaders/{hash}.spv"))
             .validate()
-            .manifest()["hash"],
+            .manifest()["original_hash"],
         hash
     );
     assert!(
@@ -111,7 +114,7 @@ fn exec_passes_on_only_abort_dump_and_the_checks() {
 }
 
 #[test]
-fn robustness_makes_an_overrun_legal_and_strict_makes_it_a_warning() {
+fn robustness_makes_an_overrun_a_warning_which_can_be_denied_or_turned_off() {
     require!(extension("VK_EXT_pipeline_robustness"));
     let app = App::new(|| unsafe {
         let extensions = &["VK_EXT_pipeline_robustness"];
@@ -132,7 +135,7 @@ fn robustness_makes_an_overrun_legal_and_strict_makes_it_a_warning() {
     });
     app.exec().expect("/severity", json!(["error"]));
     for variant in ["device", "pipeline"] {
-        let report = app.exec_as(variant, &[]);
+        let report = app.exec_as(variant, &["--strict=false"]);
         assert_eq!(
             report.expect("", json!([])).summary()["pipelines_robust"],
             1
@@ -143,8 +146,18 @@ fn robustness_makes_an_overrun_legal_and_strict_makes_it_a_warning() {
                 .unwrap()
                 .contains("--strict")
         );
-        app.exec_as(variant, &["--strict"])
-            .expect("/severity", json!(["warning"]));
+        for options in [&[][..], &["--strict"], &["--deny=image-bounds"]] {
+            app.exec_as(variant, options)
+                .expect("/severity", json!(["warning"]));
+        }
+        for deny in ["--deny=warnings", "--deny=nan-output,vertex-fetch"] {
+            let report = app.try_exec(variant, &[deny]);
+            report
+                .expect("/denied", json!([true]))
+                .outcome
+                .expect_status(1);
+            assert_eq!(report.summary()["verdict"], "failed");
+        }
     }
 }
 

@@ -208,3 +208,52 @@ fn an_overrun_cites_the_rule_for_shader_objects() {
     app.exec()
         .expect("/vuid", json!(["VUID-vkCmdDispatch-None-08613"]));
 }
+
+#[test]
+fn an_overrun_of_a_uniform_texel_buffer_cites_the_rule_for_shader_objects() {
+    require!(extension("VK_EXT_shader_object"));
+    let app = App::new(|| unsafe {
+        let (gpu, objects) = open();
+        let source = "layout(binding = 0) uniform usamplerBuffer words;
+            void main() { if (texelFetch(words, 1).x == 99) debugBreak(); }";
+        let ty = vk::DescriptorType::UNIFORM_TEXEL_BUFFER;
+        let sets = [gpu.set_layout(Default::default(), &[ty])];
+        let buffer = gpu.loose_buffer(&[0], vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER);
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(buffer.handle)
+            .format(vk::Format::R32_UINT)
+            .range(4);
+        let views = [gpu.create_buffer_view(&info, None).unwrap()];
+        let set = gpu.empty_set(sets[0], ty, 1);
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .descriptor_type(ty);
+        gpu.update_descriptor_sets(&[write.texel_buffer_view(&views)], &[]);
+        let code = gpu.compile(Stages::COMPUTE, source);
+        let info = vk::ShaderCreateInfoEXT::default()
+            .stage(Stages::COMPUTE)
+            .code_type(CodeType::SPIRV)
+            .code(bytemuck::cast_slice(&code))
+            .name(c"main")
+            .set_layouts(&sets)
+            .push_constant_ranges(&PUSH_CONSTANTS);
+        let shaders = objects.create_shaders(&[info], None).unwrap();
+        gpu.run(|commands| {
+            objects.cmd_bind_shaders(commands, &[Stages::COMPUTE], &shaders);
+            gpu.cmd_bind_descriptor_sets(
+                commands,
+                vk::PipelineBindPoint::COMPUTE,
+                gpu.layout(&sets),
+                0,
+                &[set],
+                &[],
+            );
+            gpu.cmd_dispatch(commands, 1, 1, 1);
+        });
+        objects.destroy_shader(shaders[0], None);
+        gpu.destroy_buffer_view(views[0], None);
+        gpu.destroy(buffer);
+    });
+    app.exec()
+        .expect("/vuid", json!(["VUID-vkCmdDispatch-None-08612"]));
+}

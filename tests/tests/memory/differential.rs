@@ -214,12 +214,11 @@ impl Kernel {
                     .iter()
                     .fold(state.sum, |sum, &value| mix(sum, value)),
             );
-            for failure in state
-                .failures
-                .into_iter()
-                .take(if eager { usize::MAX } else { 1 })
-            {
-                *hits.entry(failure).or_default() += 1;
+            let mut failed_checks = std::collections::BTreeSet::new();
+            for failure in state.failures {
+                if failed_checks.insert(failure.1.clone()) || eager {
+                    *hits.entry(failure).or_default() += 1;
+                }
             }
         }
         let [words, bound_counts, items] = self.sizes.map(|size| 4 * size);

@@ -1,6 +1,8 @@
 //! Links, and the files that a run writes.
 
-use crate::suite;
+use spv_instrument_tests::binary;
+
+use crate::{FILL, fill, suite};
 
 #[cfg(unix)]
 #[test]
@@ -54,4 +56,65 @@ fn the_page_is_not_mixed_into_the_report() {
     suite()
         .cli(&["run", "tests", "--html", "-"])
         .expect_refusal(&["--html needs a file"]);
+}
+
+#[test]
+fn no_report_replaces_a_file_of_the_users() {
+    let project = suite();
+    project.write(
+        "shaders/fill me.comp",
+        FILL.replace(
+            "void main",
+            "#extension GL_GOOGLE_include_directive : require\n#include \"odd.txt\"\nvoid main",
+        ),
+    );
+    project.write("shaders/odd.txt", "// nothing");
+    project.write("tests/words", [0; 16]);
+    project.write(
+        "tests/data.toml",
+        fill(4, "").replace("size = 16", "file = 'words'"),
+    );
+    project.write("known", "[[suppress]]\nline = 1\nreason = 'known'");
+    project.write("script", "echo");
+    let module = project.glsl("a.comp", FILL).instrument(&[]);
+    std::fs::copy(binary(), project.path("program")).unwrap();
+    for (file, args) in [
+        ("tests/good.toml", "run --html FILE tests/overrun.toml"),
+        ("tests/good.toml", "run FILE --output ./FILE"),
+        ("tests/words", "run tests/data.toml --coverage FILE"),
+        ("shaders/odd.txt", "run tests/good.toml --output FILE"),
+        (
+            "known",
+            "run tests/good.toml --suppressions FILE --html FILE",
+        ),
+        ("a.comp", "run tests/good.toml --output FILE"),
+        ("program", "exec --output FILE -- ./FILE"),
+        ("program", "run tests/good.toml --output FILE"),
+        ("script", "exec --coverage FILE -- sh FILE"),
+        (module.name(), "info FILE --output FILE"),
+        ("a.comp.out.spv.json", "decode script FILE --output FILE"),
+        ("tests/good.toml", "devices --output FILE"),
+        ("tests/good.toml", "a.comp.spv out.spv --manifest FILE"),
+        ("a.comp", "a.comp.spv FILE"),
+    ] {
+        let (before, args) = (project.read(file), args.replace("FILE", file));
+        project
+            .cli(&Vec::from_iter(args.split(' ')))
+            .expect_refusal(&[file, "would replace"]);
+        assert!(project.read(file) == before, "{args}");
+    }
+    project
+        .cli(&["run", "tests/good.toml", "--output=new", "--html=./new"])
+        .expect_refusal(&["a file of their own"]);
+    for _ in 0..2 {
+        project
+            .cli(&[
+                "run",
+                "tests/good.toml",
+                "--output=report",
+                "--html=page",
+                "--coverage=lcov",
+            ])
+            .expect_status(0);
+    }
 }

@@ -29,7 +29,7 @@ fn the_output_reads_like_cargo_tests_in_the_files_order() {
         "test tests/expected.toml ... ok",
         "test tests/good.toml ... ok",
         "test tests/overrun.toml ... FAILED",
-        "test tests/skipped.toml ... skipped, the device lacks VK_EXT_none_such",
+        "test tests/skipped.toml ... skipped, the device lacks VK_FUCHSIA_buffer_collection",
         "test tests/wrong & co.toml ... FAILED",
     ];
     assert_eq!(lines[..5], statuses);

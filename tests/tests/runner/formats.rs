@@ -114,7 +114,9 @@ fn sarif_is_valid_and_points_at_the_line() {
         .collect();
     let expected = [
         json!(["buffer-bounds", "note", "shaders/fill%20me.comp", 6]),
+        json!(["divide-by-zero", "note", "shaders/fill%20me.comp", 7]),
         json!(["buffer-bounds", "error", "shaders/fill%20me.comp", 6]),
+        json!(["divide-by-zero", "error", "shaders/fill%20me.comp", 7]),
         json!(["failure", "error", "tests/wrong%20%26%20co.toml", 7]),
     ];
     assert_eq!(results, expected);
@@ -146,6 +148,7 @@ fn annotations_name_the_file_in_the_repository_and_keep_text_as_data() {
         .filter_map(|line| line.trim().strip_prefix("::")?.split("::").next());
     let expected = [
         "error file=shaders/fill me.comp,line=6,title=buffer-bounds",
+        "error file=shaders/fill me.comp,line=7,title=divide-by-zero",
         "warning file=tests/skipped.toml,title=notice",
         "error file=tests/wrong & co.toml,line=7,col=10,title=failure",
     ];

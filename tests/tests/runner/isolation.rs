@@ -69,3 +69,16 @@ fn a_hang_which_keeps_what_it_reported() {
         .expect_stdout(&["timed out: the step did not end within 5s"])
         .expect_finding("debug-break");
 }
+
+#[test]
+fn a_hang_shows_the_overrun_that_came_before_it() {
+    let shader = "layout(binding = 0) coherent buffer Flag { uint done[]; };
+        void main() {
+            done[1] = 1;
+            for (uint i = 0; i < 60000; i++) for (uint j = 0; j < 60000; j++) while (atomicOr(done[0], 0u) == 0) {}
+        }";
+    let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
+    run_before_a_good_one(shader, step, &["--timeout", "5"])
+        .expect_stdout(&["timed out"])
+        .expect_finding("buffer-bounds");
+}

@@ -1,6 +1,7 @@
 //! `run` as a test runner: folders, isolation, golden pictures, reports and suppressions.
 
 mod example;
+mod explanations;
 mod files;
 mod folders;
 mod formats;
@@ -8,6 +9,7 @@ mod goldens;
 mod isolation;
 mod page;
 mod suppressions;
+mod verdicts;
 
 use spv_instrument_tests::Project;
 
@@ -40,7 +42,10 @@ fn suite() -> Project {
     project.write("shaders/fill me.comp", FILL);
     project.write(
         "tests/expected.toml",
-        fill(5, "expect = { check = 'buffer-bounds' }"),
+        fill(
+            5,
+            "expect = [{ check = 'buffer-bounds' }, { check = 'divide-by-zero' }]",
+        ),
     );
     project.write(
         "tests/good.toml",
@@ -55,7 +60,7 @@ fn suite() -> Project {
     );
     project.write(
         "tests/skipped.toml",
-        format!("requires = 'VK_EXT_none_such'\n{}", fill(4, "")),
+        format!("requires = 'VK_FUCHSIA_buffer_collection'\n{}", fill(4, "")),
     );
     project.write(
         "tests/wrong & co.toml",

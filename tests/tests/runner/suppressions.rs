@@ -135,3 +135,43 @@ fn mistakes_are_refused_with_their_place() {
         .expect_refusal(&["line 2", "would hide everything"]);
     run(&project, "[[suppress]]\nline = 1\nreason = ' '").expect_refusal(&["needs a reason"]);
 }
+
+#[test]
+fn a_generated_entry_follows_its_line_through_an_edit() {
+    let project = suite();
+    project.cli(&[
+        "run",
+        "tests/overrun.toml",
+        "--generate-suppressions=known.toml",
+    ]);
+    let known = project.read_text("known.toml");
+    let moved = FILL
+        .replace("void main", "\n\nvoid main")
+        .replace("count - 1", "count-1");
+    project.write("shaders/fill me.comp", &moved);
+    assert!(
+        run(&project, &known)
+            .expect_clean()
+            .of_kind("notice")
+            .is_empty()
+    );
+
+    // Another overrun now stands on the line that the entry gives.
+    project.write(
+        "shaders/fill me.comp",
+        FILL.replace("// <b>not bold</b>", "\nvalues[count] = 1;"),
+    );
+    assert_eq!(
+        run(&project, &known).expect_finding("buffer-bounds")["source"]["line"],
+        6
+    );
+}
+
+#[test]
+fn an_entry_of_a_check_that_is_off_is_not_unused() {
+    let outcome = run(
+        &suite(),
+        "[[suppress]]\ncheck = 'shared-race'\nreason = 'known'",
+    );
+    assert!(outcome.of_kind("notice").is_empty(), "{outcome}");
+}

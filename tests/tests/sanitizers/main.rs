@@ -1,5 +1,6 @@
 //! Planted bugs for the four sanitizers, each beside a correct twin, on a real driver.
 
+mod combinations;
 mod division;
 mod kernels;
 mod layer;

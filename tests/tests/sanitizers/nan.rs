@@ -64,10 +64,7 @@ fn the_origin_is_followed_through_calls_loops_and_composites() {
         expect_silence(&run("f32 = [1, 0]"));
         let findings = expect_bugs(run("f32 = [0, 0]").expect_status(0), source);
         expect_origins(&findings, source);
-        assert_eq!(
-            findings[0]["message"],
-            "NaN or infinity was written to scalar"
-        );
+        assert_eq!(findings[0]["message"], "NaN was written to scalar");
         assert_eq!(findings[1]["values"]["value"], json!(["-inf", 3.0]));
         assert_eq!(findings[0]["related"][0]["instruction"]["opcode"], "OpFDiv");
     }
@@ -152,7 +149,7 @@ fn only_the_channels_that_an_image_has_count() {
     );
     let findings = expect_bugs(&outcome, source);
     expect_origins(&findings, source);
-    assert_eq!(messages(&findings), ["NaN or infinity was written to full"]);
+    assert_eq!(messages(&findings), ["infinity was written to full"]);
     assert_eq!(findings[0]["hits"], 1);
 }
 
@@ -199,10 +196,7 @@ fn an_output_is_judged_by_its_last_value() {
     );
     let findings = expect_bugs(&draw(&vertex, &source), &source);
     expect_origins(&findings, &source);
-    assert_eq!(
-        messages(&findings),
-        ["NaN or infinity was written to color.y"]
-    );
+    assert_eq!(messages(&findings), ["NaN was written to color.y"]);
     assert_eq!(findings[0]["invocation"][0], 2);
 }
 
@@ -217,10 +211,7 @@ fn a_vertex_position() {
     );
     let findings = expect_bugs(&draw(&vertex, &fragment("color = vec4(1);")), &vertex);
     expect_origins(&findings, &vertex);
-    assert_eq!(
-        messages(&findings),
-        ["NaN or infinity was written to gl_Position"]
-    );
+    assert_eq!(messages(&findings), ["NaN was written to gl_Position"]);
     assert_eq!(findings[0]["invocation"], json!([1, 0]));
 }
 
@@ -253,4 +244,35 @@ fn slang_and_wgsl() {
         expect_silence(&run("f32 = [2, 0]"));
         expect_origins(&expect_bugs(&run("f32 = [0, 0]"), source), source);
     }
+}
+
+#[test]
+fn an_infinity_that_is_given_passes_and_a_nan_made_from_it_does_not() {
+    let source = "#version 450
+layout(binding = 0) buffer Inputs { float mask, score; };
+layout(binding = 1) buffer Results { float copied, masked, constant, softmax, spelled; };
+void main() {
+    float lowest = -1.0 / 0.0, bias = mask;
+    copied = bias;
+    masked = score + bias;
+    constant = score > 0.0 ? lowest : 1.0;
+    float best = max(lowest, score + bias);
+    float shifted = best - mask; // origin
+    float later = shifted;
+    if (gl_WorkGroupID.x == 0) softmax = exp(later); // bug
+    float invalid = 0.0 / 0.0; // origin
+    if (gl_WorkGroupID.x == 1 && mask < 0.0) spelled = invalid; // bug
+}";
+    let run = |inputs| {
+        Dispatch::new(CHECK, &[inputs, "size = 20"])
+            .step("dispatch = [2]")
+            .glsl(source)
+    };
+    expect_silence(&run("f32 = [0, 1]"));
+    let findings = expect_bugs(&run("f32 = [-inf, 1]"), source);
+    expect_origins(&findings, source);
+    assert_eq!(
+        messages(&findings),
+        ["NaN was written to softmax", "NaN was written to spelled"]
+    );
 }

@@ -90,6 +90,7 @@ impl Comparison {
         let mut exec: Vec<OsString> = vec![self.product.clone().into()];
         exec.extend(["exec", "--format", "json", "--output"].map(OsString::from));
         exec.push(report.clone().into());
+        exec.extend((!launch.checkable).then(|| "--allow-unchecked".into()));
         exec.extend(self.options.iter().cloned().chain(["--".into()]));
         let checked = launch.output(&exec);
         let checked = checked.with_context(|| format!("see {}", report.display()))?;

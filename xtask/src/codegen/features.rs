@@ -105,12 +105,22 @@ pub(super) fn tables<'a>(registry: &Registry<'a>) -> Option<String> {
         });
         providers += &row(name, &named_in(extensions[name].attribute("depends")), own)?;
     }
+    let of_devices = tagged(registry.root, "extension").filter(|extension| {
+        extension.attribute("type") == Some("device")
+            && extension.attribute("supported") != Some("disabled")
+    });
+    let all: BTreeSet<_> = of_devices
+        .filter_map(|extension| extension.attribute("name"))
+        .collect();
+    let all: String = all.iter().map(|name| format!("    {name:?},\n")).collect();
     Some(format!(
         "{HEADER}use super::features::Provider;\n\n\
          /// Vulkan 1.0 to 1.3, then the device extensions that scenarios can need.\n\
          #[rustfmt::skip]\npub(super) const PROVIDERS: &[Provider] = &[\n{providers}];\n\n\
          /// SPIR-V extensions and capabilities that Vulkan 1.3 lacks, each with what can provide it.\n\
-         #[rustfmt::skip]\npub(super) const SPIRV: &[(&str, &[&str])] = &[\n{needs}];\n"
+         #[rustfmt::skip]\npub(super) const SPIRV: &[(&str, &[&str])] = &[\n{needs}];\n\n\
+         /// Every device extension.\n\
+         #[rustfmt::skip]\npub(super) const EXTENSIONS: &[&str] = &[\n{all}];\n"
     ))
 }
 

@@ -4,10 +4,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use spv_instrument_layer_api::{self as layer, Tally};
-use spv_instrument_report::{Line, Notice};
+use spv_instrument_report::{Failure, Gap, Line, Notice};
 
+use super::child::Ending;
 use crate::flags::CoverageFlags;
-use crate::report::Report;
+use crate::report::{Fate, Report};
 
 pub struct Collector(Mutex<Option<Open>>);
 
@@ -29,31 +30,53 @@ impl Collector {
         })))
     }
 
-    /// Says whether it printed an error.
+    /// Says whether it printed a finding that fails the run.
     pub fn receive(&self, report: layer::Report) -> bool {
         self.lock().as_mut().is_some_and(|open| {
-            let errors = open.tally.errors;
             open.layer_loaded = true;
             open.tally.add(&report);
-            report.lines.iter().for_each(|line| open.write(line));
-            open.tally.errors > errors
+            open.report.add_checks(&report.checks);
+            let lines = report.lines.into_iter();
+            let fails = lines.fold(false, |fails, line| open.write(line) | fails);
+            open.report.add_repeats(&report.repeats);
+            fails
         })
     }
 
-    /// Writes the summary, and says whether an error was found.
-    pub fn finish(&self, coverage: &CoverageFlags) -> Result<bool> {
+    /// Writes the summary, and gives the exit status of the verdict.
+    pub fn finish(
+        &self,
+        ending: &Ending,
+        is_outlived: bool,
+        coverage: &CoverageFlags,
+    ) -> Result<u8> {
         let Some(mut open) = self.lock().take() else {
-            return Ok(false);
+            return Ok(0);
         };
         if !open.layer_loaded {
-            let notice = "no process loaded the layer, so nothing was checked: the program did not \
-                          use Vulkan, dropped its environment, or has another word size";
-            open.write(&Notice::new(notice).into());
+            let message = "no process loaded the layer, so nothing was checked";
+            open.write(Notice::of_gap(Gap::LayerNotLoaded, message).into());
         }
+        if is_outlived {
+            let message = "a process that the program started is still running, and what it does from now on is not in this report";
+            open.write(Notice::of_gap(Gap::ChildOutlived, message).into());
+        }
+        let message = format!("the program {ending}");
+        match ending {
+            Ending::Exited(_) => {}
+            Ending::Interrupted(..) => {
+                _ = open.write(Notice::of_gap(Gap::Interrupted, &message).into())
+            }
+            Ending::Crashed(..) => open.report.crash(Failure::new(&message))?,
+        }
+        let mut summary = open.tally.summary().with("program_status", ending.status());
+        if ending.status() != 0 {
+            summary.message += &format!("\n  {message}");
+        }
+        open.report.add_gaps(open.tally.gaps());
         coverage.write(&open.tally.coverage)?;
-        open.report
-            .finish(open.tally.summary(), &open.tally.coverage)?;
-        open.failure.map_or(Ok(open.tally.errors > 0), Err)
+        let status = open.report.finish(summary, &open.tally.coverage)?;
+        open.failure.map_or(Ok(status), Err)
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Open>> {
@@ -62,11 +85,17 @@ impl Collector {
 }
 
 impl Open {
-    fn write(&mut self, line: &Line) {
+    /// Says whether the line fails the run.
+    fn write(&mut self, line: Line) -> bool {
         match self.report.line(line.clone()) {
-            Ok(true) => self.tally.add_line(line),
-            Ok(false) => {}
+            Ok(Fate::Shown { fails }) => {
+                self.tally.add_line(&line);
+                return fails;
+            }
+            Ok(Fate::Repeat) => self.tally.repeats += 1,
+            Ok(Fate::Suppressed) => {}
             Err(error) => self.failure = Some(error),
         }
+        false
     }
 }

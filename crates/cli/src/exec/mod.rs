@@ -8,6 +8,8 @@ mod settings;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use collector::Collector;
@@ -16,14 +18,20 @@ use spv_instrument_layer_api::relay;
 use spv_instrument_layer_api::settings::{COVERAGE, EAGER};
 
 use crate::flags::CoverageFlags;
+use crate::outputs;
 use crate::report::ReportFlags;
 use crate::sink::Stream;
+
+/// How long the program's children may take to follow it, as a server does that it has just stopped.
+const CHILDREN_GRACE: Duration = Duration::from_millis(500);
+/// How long the last reports of processes that have ended may take to be written.
+const REPORTS_GRACE: Duration = Duration::from_secs(5);
 
 /// Run a program with its shaders checked
 ///
 /// The program and every process that it starts run under the Vulkan layer VK_LAYER_SPV_instrument.
-/// The report goes to standard error. The exit status is the program's, or 1 where that is 0 and an
-/// error was found.
+/// The report goes to standard error. The exit status is the program's. Where that is 0, it is 1 if
+/// an error was found, and 3 if not all that ran was checked.
 #[derive(clap::Args)]
 pub struct Args {
     /// The program and its arguments
@@ -40,6 +48,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (program, arguments) = args.command.split_first().context("no program was given")?;
+    args.output.check_outputs(
+        args.coverage.file(),
+        outputs::inputs_of_program(&args.command),
+    )?;
     let mut command = Command::new(program);
     command.args(arguments).envs(args.layer.variables()?);
     if args.output.needs_eager() {
@@ -59,12 +71,33 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let server = relay::Server::new().context("cannot listen for the layer's reports")?;
     command.env(relay::VARIABLE, server.address());
     let receiver = Arc::clone(&collector);
-    server.spawn(move |report| receiver.receive(report));
+    let clients = server.spawn(move |report| receiver.receive(report));
 
-    let status = child::run(&mut command)?;
-    let found_error = collector.finish(&args.coverage)?;
-    match status {
-        0 => Ok(u8::from(found_error).into()),
+    // A shell can leave this process children of its own, as with `> >(tee log)`.
+    let had_children = child::has_children();
+    let ending = child::run(&mut command)?;
+    let has_children = !had_children && lasts(CHILDREN_GRACE, child::has_children);
+    let grace = if has_children {
+        Duration::ZERO
+    } else {
+        REPORTS_GRACE
+    };
+    let is_outlived = lasts(grace, || clients.any()) || has_children;
+    let status = collector.finish(&ending, is_outlived, &args.coverage)?;
+    match ending.status() {
+        0 => Ok(status.into()),
         status => Ok(u8::try_from(status).map_or_else(|_| std::process::exit(status), Into::into)),
     }
+}
+
+/// Whether `holds` is still true after `time`.
+fn lasts(time: Duration, holds: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while holds() {
+        if start.elapsed() >= time {
+            return true;
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
+    false
 }

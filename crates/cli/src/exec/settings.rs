@@ -5,8 +5,8 @@ use std::path::{self, PathBuf};
 
 use anyhow::Result;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use spv_instrument_layer_api::settings::{self, Kind, Pattern, Setting};
+use clap::{Arg, ArgMatches, Command, value_parser};
+use spv_instrument_layer_api::settings::{self, Kind, Pattern, Setting, Switch};
 
 use crate::flags::CheckFlags;
 
@@ -54,7 +54,13 @@ fn option(setting: Setting) -> Arg {
         .help(setting.help)
         .help_heading("Layer");
     match setting.kind {
-        Kind::Switch => option.action(ArgAction::SetTrue),
+        Kind::Switch => option
+            .value_name("BOOL")
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("true")
+            .default_value(setting.default)
+            .value_parser(str::parse::<Switch>),
         Kind::Bytes => option.value_name("BYTES").value_parser(value_parser!(u32)),
         Kind::Pattern => option.value_name("REGEX").value_parser(Pattern::new),
         Kind::File | Kind::Folder => option

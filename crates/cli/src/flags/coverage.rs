@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use spv_instrument_report::Coverage;
 
 use crate::files;
+use crate::outputs::Output;
 
 /// Where coverage goes.
 #[derive(Clone, clap::Args)]
@@ -16,6 +17,11 @@ pub struct CoverageFlags {
 }
 
 impl CoverageFlags {
+    /// The file.
+    pub fn file(&self) -> Output<'_> {
+        ("--coverage", self.coverage.as_deref())
+    }
+
     /// Whether the file was asked for.
     pub const fn is_on(&self) -> bool {
         self.coverage.is_some()

@@ -3,7 +3,9 @@
 mod checks;
 mod coverage;
 mod output;
+mod verdict;
 
 pub use checks::CheckFlags;
 pub use coverage::CoverageFlags;
 pub use output::{Format, OutputFlags};
+pub use verdict::VerdictFlags;

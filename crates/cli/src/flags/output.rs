@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::files::is_standard_stream;
+use crate::outputs::Output;
 use crate::sink::{Sink, Stream};
 
 /// How a report is written.
@@ -33,6 +34,11 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
+    /// The file that the report goes to.
+    pub fn file(&self) -> Output<'_> {
+        ("--output", self.output.as_deref())
+    }
+
     /// Opens the report, on `default` unless `--output` was given. A file is created at once.
     pub fn open(&self, default: Stream) -> Result<Sink> {
         match &self.output {

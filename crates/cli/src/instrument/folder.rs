@@ -11,8 +11,9 @@ use spv_instrument_core::Options;
 use spv_instrument_report::{Manifest, Pending};
 use walkdir::{DirEntry, WalkDir};
 
+use super::Job;
 use super::summary::Summary;
-use super::{Job, same_file};
+use crate::files::same_file;
 use crate::{STATUS_REFUSED, files, print_error};
 
 /// One bad module is reported and does not stop the rest.

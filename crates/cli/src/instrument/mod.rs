@@ -5,15 +5,17 @@ mod summary;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use spv_instrument_core::{MAX_MODULE_BYTES, Options, instrument, words};
+use spv_instrument_layer_api::{UserFile, user_file};
 use spv_instrument_report::{Manifest, Pending, Slot};
 
-use crate::files::{self, input_name, is_standard_stream};
+use crate::files::{self, input_name, is_standard_stream, same_file};
 use crate::flags::CheckFlags;
+use crate::outputs;
 use summary::Summary;
 
 #[derive(clap::Args)]
@@ -110,6 +112,13 @@ impl Job {
                 manifest.display()
             );
         }
+        // OUT may replace a module, IN included, but no other file of the user's.
+        let is_module = user_file(&output) == Some(UserFile::Module);
+        let out = (
+            "OUT",
+            Some(output.as_path()).filter(|_| !is_module && !same_file(&input, &output)),
+        );
+        outputs::check(&[out, ("--manifest", manifest.as_deref())], [])?;
         Ok(if manifest.is_some() || files::is_stream(&output) {
             Self {
                 input,
@@ -146,9 +155,4 @@ impl Job {
         }?;
         Ok(manifest)
     }
-}
-
-fn same_file(a: &Path, b: &Path) -> bool {
-    let resolve = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
-    resolve(a) == resolve(b)
 }

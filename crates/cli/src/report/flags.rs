@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{Case, Report, Suppressions};
 use crate::files::{self, is_standard_stream};
-use crate::flags::{Format, OutputFlags};
+use crate::flags::{Format, OutputFlags, VerdictFlags};
+use crate::outputs::{self, Output};
 use crate::sink::{Sink, Stream};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -48,9 +49,52 @@ pub struct ReportFlags {
     /// Add this run's findings to a suppressions file, new or not; implies --eager
     #[arg(help_heading = "Output", long, value_name = "FILE")]
     generate_suppressions: Option<PathBuf>,
+    #[command(flatten)]
+    verdict: VerdictFlags,
 }
 
 impl ReportFlags {
+    /// The flags of a command that has only text and JSON.
+    pub fn plain(OutputFlags { format, output }: OutputFlags, verdict: VerdictFlags) -> Self {
+        Self {
+            format: if format == Format::Json {
+                Style::Json
+            } else {
+                Style::Text
+            },
+            output,
+            html: None,
+            suppressions: None,
+            generate_suppressions: None,
+            verdict,
+        }
+    }
+
+    /// Refuses to write over `inputs`, the suppressions or any other file of the user's.
+    pub fn check_outputs(
+        &self,
+        coverage: Output<'_>,
+        inputs: impl Iterator<Item = PathBuf>,
+    ) -> Result<()> {
+        let outputs = [
+            ("--output", self.output.as_deref()),
+            ("--html", self.html.as_deref()),
+            coverage,
+        ];
+        for (flag, path) in outputs {
+            if let Some(path) = path.filter(|path| {
+                self.suppression_files()
+                    .any(|known| files::same_file(path, known))
+            }) {
+                bail!(
+                    "{}: {flag} would replace the suppressions; name a new file",
+                    path.display()
+                );
+            }
+        }
+        outputs::check(&outputs, inputs)
+    }
+
     /// An invocation otherwise reports only its first error, so a suppressed one would hide the rest.
     pub fn needs_eager(&self) -> bool {
         self.suppression_files().next().is_some()
@@ -115,6 +159,8 @@ impl ReportFlags {
             document,
             html: self.html.clone(),
             suppressions,
+            verdict: self.verdict.clone(),
+            findings: Default::default(),
             cases: Vec::new(),
             loose: Case::new(name),
             start: Instant::now(),

@@ -6,9 +6,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 use spv_instrument_report::{Check, Line, Severity, Source};
 
-use super::case::{Case, EXPECTED, Item, Standing, Status};
+use super::Conclusion;
+use super::case::{Case, Item, Status};
 
-pub(super) fn document(cases: &[Case]) -> String {
+pub(super) fn document(cases: &[Case], conclusion: &Conclusion<'_>) -> String {
     let items = || {
         cases
             .iter()
@@ -17,7 +18,7 @@ pub(super) fn document(cases: &[Case]) -> String {
     let is_notice = |(_, item): &(&Case, &Item)| matches!(item.line, Line::Notice(_));
     let results: Vec<_> = items()
         .filter(|each| !is_notice(each))
-        .map(|(case, item)| result(case, item))
+        .map(|(case, item)| result(case, item, conclusion))
         .collect();
     let notices = items()
         .filter(is_notice)
@@ -29,12 +30,23 @@ pub(super) fn document(cases: &[Case]) -> String {
         ))),
         _ => None,
     });
+    let omitted = cases
+        .iter()
+        .filter_map(|case| Some(notification(&case.omitted()?)));
+    let gaps = conclusion.gaps.iter().map(|gap| {
+        let mut gap = notification(&format!("incomplete: {}", gap.explanation()));
+        if conclusion.is_unchecked {
+            gap["level"] = level(Severity::Error).into();
+        }
+        gap
+    });
+    let has_ended = |case: &Case| !matches!(case.status, Status::Refused(_) | Status::Crashed(_));
     let checks = Check::ALL
         .iter()
         .map(|check| rule(check.name(), check.summary(), check.severity()));
     let failure = rule(
         "failure",
-        "A scenario that did not meet an expectation, or could not run.",
+        "A scenario that did not meet an expectation, or could not run, or a program that crashed.",
         Severity::Error,
     );
     let log = json!({
@@ -47,11 +59,12 @@ pub(super) fn document(cases: &[Case]) -> String {
                 "rules": checks.chain([failure]).collect::<Vec<_>>(),
             } },
             "invocations": [{
-                "executionSuccessful": cases.iter().all(|case| !matches!(case.status, Status::Refused(_))),
-                "toolExecutionNotifications": notices.chain(skips).collect::<Vec<_>>(),
+                "executionSuccessful": cases.iter().all(has_ended) && !conclusion.is_unchecked,
+                "toolExecutionNotifications": notices.chain(skips).chain(omitted).chain(gaps).collect::<Vec<_>>(),
             }],
             "columnKind": "unicodeCodePoints",
             "results": results,
+            "properties": { "verdict": conclusion.verdict.name() },
         }],
     });
     format!("{log:#}")
@@ -79,15 +92,18 @@ fn notification(text: &str) -> Json {
     json!({ "level": "warning", "message": message(text) })
 }
 
-fn result(case: &Case, item: &Item) -> Json {
+fn result(case: &Case, item: &Item, conclusion: &Conclusion<'_>) -> Json {
     let mut result = json!({ "ruleId": item.rule(), "level": level(item.severity()), "message": message(&item.full_message()) });
-    if let Some((file, source)) = case.location(item) {
-        result["locations"] = json!([location(&file, source)]);
+    // GitHub rejects the whole file if one result has no location.
+    let (file, source) = case.location(item);
+    result["locations"] = json!([location(&file, source)]);
+    if let Line::Finding(finding) = &item.line
+        && let Some(commands) = conclusion.sites.commands(finding)
+    {
+        result["occurrenceCount"] = commands.into();
     }
-    let justification = match &item.standing {
-        Standing::Plain => return result,
-        Standing::Expected => EXPECTED,
-        Standing::Suppressed(reason) => reason,
+    let Some(justification) = item.standing.remark().filter(|_| item.is_accepted()) else {
+        return result;
     };
     // Not every viewer heeds suppressions, and these findings must not fail a check run there.
     result["level"] = level(Severity::Info).into();
@@ -96,12 +112,11 @@ fn result(case: &Case, item: &Item) -> Json {
 }
 
 fn location(file: &str, source: Option<&Source>) -> Json {
-    let mut place = json!({ "artifactLocation": { "uri": uri(file) } });
-    if let Some(source) = source {
-        place["region"] = json!({ "startLine": source.line });
-        if let Some(column) = source.column {
-            place["region"]["startColumn"] = column.into();
-        }
+    let line = source.map_or(1, |source| source.line);
+    let mut place =
+        json!({ "artifactLocation": { "uri": uri(file) }, "region": { "startLine": line } });
+    if let Some(column) = source.and_then(|source| source.column) {
+        place["region"]["startColumn"] = column.into();
     }
     json!({ "physicalLocation": place })
 }

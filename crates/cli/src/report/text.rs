@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use clap::builder::styling::{AnsiColor, Style};
 use spv_instrument_report::{Line, printable};
 
-use super::case::{Case, EXPECTED, Item, Standing, Status};
+use super::case::{Case, Item, Status};
 
 pub(super) fn status_line(case: &Case, colour: bool) -> String {
     let (word, hue, reason) = match &case.status {
@@ -15,7 +15,10 @@ pub(super) fn status_line(case: &Case, colour: bool) -> String {
             AnsiColor::Yellow,
             format!(", {}", printable(reason)),
         ),
-        Status::Failed | Status::Refused(_) => ("FAILED", AnsiColor::Red, String::new()),
+        Status::Incomplete => ("INCOMPLETE", AnsiColor::Yellow, String::new()),
+        Status::Failed | Status::Refused(_) | Status::Crashed(_) => {
+            ("FAILED", AnsiColor::Red, String::new())
+        }
     };
     let style = if colour {
         hue.on_default()
@@ -28,13 +31,13 @@ pub(super) fn status_line(case: &Case, colour: bool) -> String {
     )
 }
 
-/// The line, with a note where the scenario expects it.
+/// The line, with a note where it is expected or denied.
 pub(super) fn annotated(item: &Item) -> Cow<'_, Line> {
     let mut line = Cow::Borrowed(&item.line);
-    if item.standing == Standing::Expected
+    if let Some(remark) = item.standing.remark()
         && let Line::Finding(finding) = line.to_mut()
     {
-        finding.notes.insert(0, EXPECTED.to_owned());
+        finding.notes.insert(0, remark.to_owned());
     }
     line
 }

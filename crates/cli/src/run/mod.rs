@@ -16,6 +16,7 @@ use spv_instrument_harness::Settings;
 use spv_instrument_report::Pending;
 
 use crate::flags::{CheckFlags, CoverageFlags};
+use crate::outputs;
 use crate::report::ReportFlags;
 use crate::sink::Stream;
 use select::Selection;
@@ -101,6 +102,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.dump_results.is_some() {
         selected.check_names_differ()?;
     }
+    let inputs = selected
+        .files
+        .iter()
+        .flat_map(|file| outputs::inputs_of_scenario(file));
+    args.report.check_outputs(args.coverage.file(), inputs)?;
     let report = args.report.open(Stream::Stdout, "the whole run")?;
     args.coverage.prepare()?;
     let cores = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));

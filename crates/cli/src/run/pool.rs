@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use spv_instrument_harness::{Ending, Outcome};
 
-use super::worker::Worker;
+use super::worker::{Attempt, Worker};
 
 /// Runs `files` on `first` and as many more workers as make `jobs`.
 pub fn run(
@@ -49,9 +49,18 @@ pub fn run(
 }
 
 fn run_one(slot: &mut Option<Worker>, file: &Path) -> Result<(Outcome, Duration)> {
-    let mut worker = slot.take().map_or_else(Worker::start, Ok)?;
-    let start = Instant::now();
-    let outcome = worker.run(file);
-    *slot = (outcome.ending != Ending::Broken).then_some(worker);
-    Ok((outcome, start.elapsed()))
+    let mut run = |attempt| {
+        let mut worker = slot.take().map_or_else(Worker::start, Ok)?;
+        let start = Instant::now();
+        let outcome = worker.run(file, attempt);
+        *slot = (outcome.ending != Ending::Broken).then_some(worker);
+        anyhow::Ok((outcome, start.elapsed()))
+    };
+    let (mut outcome, mut time) = run(Attempt::First)?;
+    if outcome.hung_step.is_some() {
+        let (eager, more) = run(Attempt::AfterHang)?;
+        outcome.add_findings_before_hang(eager);
+        time += more;
+    }
+    Ok((outcome, time))
 }

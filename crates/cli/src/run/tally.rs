@@ -7,7 +7,9 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use spv_instrument_harness::{Ending, Outcome};
-use spv_instrument_report::{Coverage, Notice, Pending, Summary, printable};
+use spv_instrument_report::{
+    Coverage, Gap, Notice, Pending, Summary, Verdict, printable, printable_line,
+};
 
 use crate::STATUS_REFUSED;
 use crate::report::{Case, Report, Status};
@@ -71,6 +73,7 @@ impl Tally {
             outcome.entries.push(notice.into());
         }
         self.coverage.merge(outcome.coverage);
+        self.report.add_checks(&outcome.checks);
         outcome
             .manifests
             .iter()
@@ -93,19 +96,35 @@ impl Tally {
                 .filter(move |(_, status)| status.name() == wanted)
                 .map(|(name, _)| name)
         };
-        let [passed, failed, skipped] =
-            ["passed", "failed", "skipped"].map(|status| named(status).count());
+        let [passed, failed, incomplete, skipped] =
+            ["passed", "failed", "incomplete", "skipped"].map(|status| named(status).count());
+        let has_run = skipped < self.results.len();
+        if skipped > 0 && !has_run {
+            self.report.add_gaps([Gap::AllSkipped]);
+        }
+        let lacks_breakpoint = !self.pending.is_empty() && has_run && !self.has_unseen_shaders;
+        if lacks_breakpoint {
+            self.report.fail();
+        }
         let failures: String = named("failed")
-            .map(|name| format!("    {}\n", printable(name)))
+            .map(|name| format!("    {}\n", printable_line(name)))
             .collect();
         self.report.say(&if failed == 0 {
             failures
         } else {
             format!("\nfailures:\n{failures}")
         })?;
+        let unchecked = match incomplete {
+            0 => String::new(),
+            _ => format!("{incomplete} incomplete; "),
+        };
         let message = format!(
-            "test result: {}. {passed} passed; {failed} failed; {skipped} skipped; {filtered_out} filtered out; finished in {:.2}s",
-            if failed == 0 { "ok" } else { "FAILED" },
+            "test result: {}. {passed} passed; {failed} failed; {unchecked}{skipped} skipped; {filtered_out} filtered out; finished in {:.2}s",
+            match self.report.verdict() {
+                Verdict::Passed => "ok",
+                Verdict::Failed => "FAILED",
+                Verdict::Incomplete => "INCOMPLETE",
+            },
             self.start.elapsed().as_secs_f64()
         );
         let results = self
@@ -115,6 +134,7 @@ impl Tally {
         let summary = Summary::new(message)
             .with("passed", passed)
             .with("failed", failed)
+            .with("incomplete", incomplete)
             .with("skipped", skipped)
             .with("filtered_out", filtered_out)
             .with("device", self.device)
@@ -124,20 +144,12 @@ impl Tally {
         } else {
             summary
         };
-        self.report.finish(summary, &self.coverage)?;
-        anyhow::ensure!(
-            self.pending.is_empty() || passed + failed == 0 || self.has_unseen_shaders,
-            "{}",
-            self.pending
-        );
+        let status = self.report.finish(summary, &self.coverage)?;
+        anyhow::ensure!(!lacks_breakpoint, "{}", self.pending);
         let is_refused = self
             .results
             .iter()
             .any(|(_, status)| matches!(status, Status::Refused(_)));
-        Ok(if is_refused {
-            STATUS_REFUSED
-        } else {
-            u8::from(failed > 0)
-        })
+        Ok(if is_refused { STATUS_REFUSED } else { status })
     }
 }

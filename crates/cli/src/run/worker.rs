@@ -1,10 +1,11 @@
 //! The process that scenarios run in, so that one which crashes or hangs the driver fails alone.
 //!
-//! A worker gets the command line of its parent, and then one path a line on standard input. It
+//! A worker gets the command line of its parent, and then one scenario a line on standard input. It
 //! answers on standard output, where drivers and layers may print too, so each answer is marked.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{self, Child, ChildStdout, Command, ExitCode, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
@@ -12,7 +13,9 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use spv_instrument_harness::{Adapter, DEFAULT_TIMEOUT, Ending, Outcome, Progress, Settings};
+use spv_instrument_harness::{
+    Adapter, DEFAULT_TIMEOUT, Ending, Entry, Outcome, Progress, Settings,
+};
 use spv_instrument_report::Failure;
 
 const MARK: &str = "\u{1e}spv-instrument ";
@@ -23,7 +26,16 @@ const GRACE: Duration = Duration::from_secs(30);
 enum Answer {
     Device(Result<String, String>),
     Progress(Progress),
+    /// These come one by one before their outcome, so that no line holds them all.
+    Entry(Entry),
     Outcome(Box<Outcome>),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Attempt {
+    First,
+    /// An invocation that never ends reports nothing, unless each failure is recorded at once.
+    AfterHang,
 }
 
 /// The worker's side: runs scenarios until standard input ends.
@@ -39,11 +51,24 @@ pub fn serve(device: Option<&str>, settings: &Settings) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     };
     for line in io::stdin().lines() {
-        let path = PathBuf::from(serde_json::from_str::<std::ffi::OsString>(&line?)?);
-        let outcome = spv_instrument_harness::run(&path, &adapter, settings, &mut |progress| {
-            answer(&Answer::Progress(progress))
-        });
+        let (path, attempt): (OsString, Attempt) = serde_json::from_str(&line?)?;
+        let mut settings = settings.clone();
+        if let Attempt::AfterHang = attempt {
+            (
+                settings.options.eager,
+                settings.bless,
+                settings.compare,
+                settings.dump,
+            ) = (true, false, false, None);
+        }
+        let mut outcome =
+            spv_instrument_harness::run(path.as_ref(), &adapter, &settings, &mut |progress| {
+                answer(&Answer::Progress(progress))
+            });
         let is_broken = outcome.ending == Ending::Broken;
+        for entry in std::mem::take(&mut outcome.entries) {
+            answer(&Answer::Entry(entry));
+        }
         answer(&Answer::Outcome(Box::new(outcome)));
         if is_broken {
             // Destroying the instance could wait for ever. The parent ends this process.
@@ -98,27 +123,32 @@ impl Worker {
     }
 
     /// After [`Ending::Broken`] the worker is dead.
-    pub fn run(&mut self, path: &Path) -> Outcome {
+    pub fn run(&mut self, path: &Path, attempt: Attempt) -> Outcome {
         if let Some((input, line)) = self
             .child
             .stdin
             .as_mut()
-            .zip(serde_json::to_string(path.as_os_str()).ok())
+            .zip(serde_json::to_string(&(path.as_os_str(), attempt)).ok())
         {
             // A worker that has died shows as the end of its answers.
             let _ = writeln!(input, "{line}");
         }
         let (mut step, mut timeout) = (None, DEFAULT_TIMEOUT);
+        let mut entries = Vec::new();
         let message = loop {
             match self.answers.recv_timeout(timeout.saturating_add(GRACE)) {
                 Ok(Answer::Progress(progress)) => {
                     (step, timeout) = (progress.step, progress.timeout)
                 }
+                Ok(Answer::Entry(entry)) => entries.push(entry),
                 Ok(Answer::Outcome(outcome)) => {
                     if outcome.ending == Ending::Broken {
                         self.stop();
                     }
-                    return *outcome;
+                    return Outcome {
+                        entries,
+                        ..*outcome
+                    };
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     self.stop();

@@ -1,6 +1,6 @@
 //! The features and extensions that a scenario needs.
 
-use super::features_generated::{PROVIDERS, SPIRV};
+use super::features_generated::{EXTENSIONS, PROVIDERS, SPIRV};
 
 /// What a scenario needs of the device. Each need is met by any one of some names.
 #[derive(Debug, Default)]
@@ -29,11 +29,18 @@ impl Needs {
         );
     }
 
-    /// Whether `name` can be a feature or an extension at all.
-    pub fn is_known(name: &str) -> bool {
-        name.starts_with("VK_")
-            || PROVIDERS
-                .iter()
-                .any(|provider| provider.features.contains(&name))
+    /// The feature or extension whose name is most like `name`, which is `name` itself if it is one.
+    pub fn nearest(name: &str) -> &'static str {
+        let spirv = SPIRV.iter().flat_map(|(_, providers)| *providers);
+        let features = PROVIDERS.iter().flat_map(|provider| provider.features);
+        let known = EXTENSIONS.iter().chain(features).chain(spirv);
+        // No real name is longer, and the distance takes time in proportion.
+        let typed: String = name.to_lowercase().chars().take(100).collect();
+        let distance = |known: &&&str| strsim::damerau_levenshtein(&typed, &known.to_lowercase());
+        let exact = known.clone().find(|known| **known == name);
+        exact
+            .or_else(|| known.min_by_key(distance))
+            .copied()
+            .unwrap_or_default()
     }
 }

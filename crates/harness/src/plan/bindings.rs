@@ -1,5 +1,7 @@
 //! Matches a step's bindings to what its shaders declare.
 
+use std::cmp::Reverse;
+
 use ash::vk::{
     self, DescriptorBindingFlags as Flags, DescriptorType, FormatFeatureFlags as Features,
 };
@@ -239,12 +241,19 @@ impl Planner<'_> {
             (
                 UniformTexelBuffer | StorageTexelBuffer,
                 Some(Resource::Buffer { range, format, .. }),
-            ) => self.texels(declared, range, format, place)?,
+            ) => {
+                let mut fitting = declared
+                    .aliases
+                    .iter()
+                    .filter_map(|alias| self.texels(alias, range, format, place).ok());
+                self.texels(declared, range, format, place)
+                    .or_else(|mistake| fitting.next().ok_or(mistake))?
+            }
             (CombinedImageSampler | SampledImage | StorageImage, Some(Resource::Image(range))) => {
                 let sampler =
                     (kind == CombinedImageSampler).then(|| given.sampler.unwrap_or_default());
                 Bound::Image {
-                    view: Some(self.view(declared, range, place)?),
+                    view: Some(self.best_view(declared, range, given)?),
                     sampler,
                 }
             }
@@ -335,6 +344,37 @@ impl Planner<'_> {
             )));
         }
         Ok(Bound::Texels { range, format: raw })
+    }
+
+    /// The view for whichever of the binding's variables the image suits, by its layers or by the
+    /// scenario's `view`.
+    fn best_view(
+        &mut self,
+        declared: &Declared,
+        range: ImageRange,
+        given: &Descriptor,
+    ) -> Result<(ImageRange, vk::ImageViewType)> {
+        let mut views = Vec::new();
+        let mut first_mistake = None;
+        for variant in declared.variants() {
+            match self.view(variant, range, given.place) {
+                Ok(view) => views.push(view),
+                Err(mistake) => first_mistake = first_mistake.or(Some(mistake)),
+            }
+        }
+        if let Some(mistake) = first_mistake.filter(|_| views.is_empty()) {
+            return Err(mistake);
+        }
+        views.retain(|&(_, ty)| given.view.is_none_or(|wanted| wanted == ty));
+        // The most layers, and of those the simplest type: Vulkan numbers them in that order.
+        let best = views
+            .into_iter()
+            .min_by_key(|(range, ty)| (Reverse(range.layers), ty.as_raw()));
+        best.ok_or_else(|| {
+            given
+                .place
+                .mistake(format!("{declared}, but not with this `view`"))
+        })
     }
 
     fn view(

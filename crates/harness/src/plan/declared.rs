@@ -16,6 +16,8 @@ pub(crate) struct Declared {
     pub resource: ir::Resource,
     /// What kind of number its texels are read as.
     pub class: Option<Class>,
+    /// The other types of image as which its variables take it. A descriptor need suit only one.
+    pub aliases: Vec<Self>,
     pub stages: vk::ShaderStageFlags,
     shader: String,
 }
@@ -37,6 +39,7 @@ impl Declared {
                 let new = || Self {
                     resource: resource.clone(),
                     class,
+                    aliases: Vec::new(),
                     stages: stage,
                     shader: name.to_owned(),
                 };
@@ -45,10 +48,21 @@ impl Declared {
                     .or_insert_with(new);
                 known.stages |= stage;
                 known.class = known.class.or(class);
+                let is_new = known
+                    .variants()
+                    .all(|known| known.resource.image != resource.image);
+                if is_new && known.resource.image.is_some() && resource.image.is_some() {
+                    known.aliases.push(new());
+                }
                 known.merge(resource, place)?;
             }
         }
         Ok(all.into_values().collect())
+    }
+
+    /// Each way in which the shaders take its descriptors.
+    pub fn variants(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.aliases)
     }
 
     fn merge(&mut self, other: &ir::Resource, place: Place) -> Result<()> {

@@ -53,12 +53,20 @@ impl Plan {
         mut alive: impl FnMut(),
     ) -> Result<Self> {
         let mut needs = Needs::default();
-        for (name, place) in &scenario.requires {
+        // A device can have an extension that is newer than this release.
+        for (name, place) in scenario
+            .requires
+            .iter()
+            .filter(|(name, _)| !adapter.support.has(name))
+        {
+            let nearest = Needs::nearest(name);
             ensure!(
-                Needs::is_known(name),
+                nearest == name,
                 place,
-                "expected a Vulkan feature such as shaderInt64, or an extension such as VK_EXT_mesh_shader"
+                "expected a Vulkan feature or device extension, but `{name}` is not one that this release knows; did you mean `{nearest}`?"
             );
+        }
+        for (name, _) in &scenario.requires {
             if !adapter.support.has(name) {
                 return Err(Stop::Lacks(name.clone()));
             }

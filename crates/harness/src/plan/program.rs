@@ -29,6 +29,13 @@ impl Program {
             .filter_map(|shader| shader.manifest.as_deref())
     }
 
+    /// The checks that were asked for, and those that shaders came with.
+    pub fn active_checks(&self) -> Checks {
+        let sites = self.manifests().flat_map(|manifest| &manifest.sites);
+        self.checks
+            .with(Checks::from_iter(sites.map(|site| site.check)))
+    }
+
     /// With every check off, nothing is expected of findings but what shaders can still give.
     pub fn is_judged_on(&self, check: Check) -> bool {
         self.checks != Checks::NONE

@@ -26,10 +26,11 @@ pub(super) fn write(
     write(format!("{stem}.{step}.bin"), bytemuck::cast_slice(words))?;
     for module in program.shaders.iter().flat_map(|shader| &shader.module) {
         let manifest = module.manifest();
-        write(
-            format!("{}.json", manifest.hash),
-            manifest.to_json().as_bytes(),
-        )?;
+        // The first name is the hash that findings give. Other steps may instrument the module
+        // differently and replace that file, but never the second.
+        for hash in [manifest.shader_hash(), manifest.hash] {
+            write(format!("{hash}.json"), manifest.to_json().as_bytes())?;
+        }
     }
     Ok(())
 }

@@ -117,6 +117,8 @@ impl Run<'_> {
     fn all(&mut self) -> Result<()> {
         let plan = self.plan(self.settings)?;
         self.describe_shaders(&plan);
+        let checks = plan.programs.iter().map(Program::active_checks);
+        self.outcome.checks = checks.fold(Checks::NONE, Checks::with).iter().collect();
         let checked = self.execute(&plan, true);
         self.outcome
             .coverage
@@ -229,6 +231,15 @@ impl Run<'_> {
             .notices
             .into_iter()
             .for_each(|notice| self.note(notice));
+        let is_eager = self.settings.options.eager || step.options.eager == Some(true);
+        let keeps_findings = !is_eager
+            && program
+                .shaders
+                .iter()
+                .any(|shader| shader.module.is_some() && !shader.came_instrumented);
+        if keeps_findings && matches!(executed.ended, Err(Stop::TimedOut)) {
+            self.outcome.hung_step = Some(index);
+        }
         executed.ended?;
         for expectation in &step.expect {
             let (scenario, resources, findings) = (

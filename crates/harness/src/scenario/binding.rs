@@ -1,5 +1,6 @@
 //! A step's `bindings`.
 
+use ash::vk::ImageViewType as View;
 use spv_instrument_report::Format;
 
 use super::node::{Node, Table};
@@ -10,9 +11,18 @@ use crate::error::{Place, Result, ensure};
 const MAX_COUNT: usize = 1 << 20;
 
 const BUFFER_KEYS: &str = "offset range dynamic_offset format";
-const IMAGE_KEYS: &str = "level levels layer layers";
+const IMAGE_KEYS: &str = "level levels layer layers view";
 const DESCRIPTOR_KEYS: &str = "buffer|buffers image|images sampler|samplers acceleration_structure \
-     offset range dynamic_offset format level levels layer layers";
+     offset range dynamic_offset format level levels layer layers view";
+const VIEWS: &[(&str, View)] = &[
+    ("1d", View::TYPE_1D),
+    ("2d", View::TYPE_2D),
+    ("3d", View::TYPE_3D),
+    ("cube", View::CUBE),
+    ("1d-array", View::TYPE_1D_ARRAY),
+    ("2d-array", View::TYPE_2D_ARRAY),
+    ("cube-array", View::CUBE_ARRAY),
+];
 
 #[derive(Debug)]
 pub(crate) struct Binding {
@@ -31,6 +41,8 @@ pub(crate) struct Binding {
 pub(crate) struct Descriptor {
     pub resource: Option<Resource>,
     pub sampler: Option<Sampler>,
+    /// Chooses among the types as which aliased variables could take an image.
+    pub view: Option<View>,
     pub place: Place,
 }
 
@@ -146,6 +158,7 @@ fn descriptors(table: &Table<'_>, context: &Context<'_>) -> Result<Vec<Descripto
         let alone = |sampler| Descriptor {
             resource: None,
             sampler: Some(sampler),
+            view: None,
             place: table.place,
         };
         return Ok(samplers.into_iter().map(alone).collect());
@@ -169,6 +182,7 @@ fn descriptors(table: &Table<'_>, context: &Context<'_>) -> Result<Vec<Descripto
         Ok(Descriptor {
             resource: Some(resource),
             sampler,
+            view: table.optional("view", |node| node.choice(VIEWS))?,
             place: name.place,
         })
     };

@@ -12,7 +12,7 @@ use std::fmt;
 
 use serde::Serialize;
 use spv_instrument_ir::{Function, Location, Module, SourceMap};
-use spv_instrument_report::{Source, printable};
+use spv_instrument_report::{Source, printable_line};
 
 use crate::{Error, Options, edit, is_instrumented};
 
@@ -57,13 +57,18 @@ pub fn remarks(words: &[u32], options: &Options, detail: Detail) -> Result<Vec<R
     } else {
         edit(&module, options)
     };
-    let mut kinds = functions::describe(&subject);
+    // Without source lines the calls all look alike, and would bury the entry points' tables.
+    let (mut kinds, mut last) = (functions::describe(&subject), Vec::new());
+    if !subject.sources.has_lines() && !module.entry_points().is_empty() {
+        std::mem::swap(&mut kinds, &mut last);
+    }
     match checked {
         Ok((mut edited, manifest)) => {
             edited.mend();
             let costs = cost::Costs::new(&module, options, (&edited, &manifest));
             kinds.extend(entry_points::describe(&subject, costs.as_ref().ok()));
             kinds.extend(costs.err().map(|reason| left_out(&reason)));
+            kinds.append(&mut last);
             if detail.sites {
                 kinds.extend(sites::describe(&subject, &manifest));
             }
@@ -79,6 +84,7 @@ pub fn remarks(words: &[u32], options: &Options, detail: Detail) -> Result<Vec<R
         ) => {
             kinds.extend(entry_points::describe(&subject, None));
             kinds.push(left_out(&refusal));
+            kinds.append(&mut last);
         }
         Err(error) => return Err(error),
     }
@@ -102,7 +108,7 @@ impl fmt::Display for Remark {
             Kind::Notice { message } => vec![format!("{}: note: {message}", prefix(None))],
         };
         // Names and text come from the module, and must not start lines of their own.
-        let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
+        let lines: Vec<_> = lines.iter().map(|line| printable_line(line)).collect();
         f.write_str(&lines.join("\n"))
     }
 }

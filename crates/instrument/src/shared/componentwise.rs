@@ -66,17 +66,42 @@ impl At<'_, '_> {
         self.reduce(Op::Any, condition)
     }
 
-    /// Whether each component of a float is neither NaN nor infinite. This reads its bits,
-    /// since drivers may fold `OpIsNan` away.
+    /// Whether each component of a float is neither NaN nor infinite.
     pub fn is_finite(&mut self, value: Id) -> Id {
-        if let Some(finite) = is_finite_constant(&self.module, value) {
-            return self.module.boolean(finite);
+        if let Some([_, false]) = classify_constant(&self.module, value) {
+            return self.module.boolean(true);
         }
+        let (magnitude, [_, least_infinite]) = self.magnitude(value);
+        self.compare_bits(Op::ULessThan, magnitude, least_infinite)
+    }
+
+    /// Whether some component of a float is NaN, and whether some is NaN or infinite.
+    pub fn classify(&mut self, value: Id) -> [Id; 2] {
+        if let Some(classes) = classify_constant(&self.module, value) {
+            return classes.map(|holds| self.module.boolean(holds));
+        }
+        let (magnitude, thresholds) = self.magnitude(value);
+        thresholds.map(|least| {
+            let components = self.compare_bits(Op::UGreaterThanEqual, magnitude, least);
+            self.any(components)
+        })
+    }
+
+    /// A word for each component of a float, with the least that is NaN and the least that is
+    /// infinite. These come from its bits, since drivers may fold `OpIsNan` away.
+    fn magnitude(&mut self, value: Id) -> (Id, [u64; 2]) {
         let (count, uint) = (self.component_count(value), self.module.uint_type());
         let ty = self.module.vector_type(uint, count);
         let scalar = self.module.scalar_of(value);
         let words = if scalar.map(Scalar::width) == Some(64) {
-            let high: Words = self.words(value).into_iter().skip(1).step_by(2).collect();
+            // A NaN's payload may lie in the low word alone.
+            let (halves, one) = (self.words(value), self.uint(1));
+            let mut high = Words::new();
+            for pair in halves.chunks_exact(2) {
+                let is_clear = self.is_zero(pair[0]);
+                let marked = self.number(Op::BitwiseOr, &[pair[1], one]);
+                high.push(self.select(is_clear, pair[1], marked));
+            }
             match high[..] {
                 [word] => word,
                 _ => self.value(Op::CompositeConstruct, ty, &high),
@@ -87,14 +112,17 @@ impl At<'_, '_> {
         };
         let infinity = match scalar {
             Some(Scalar::Float { width: 64 }) => f64::INFINITY.to_bits() >> 32,
+            _ => f32::INFINITY.to_bits().into(),
+        };
+        let least_infinite = match scalar {
             // Drivers cancel a widening against the narrowing before it, so this is the least float
             // that rounds to an infinite half.
             Some(Scalar::Float { width: 16 }) => 65_520f32.to_bits().into(),
-            _ => f32::INFINITY.to_bits().into(),
+            _ => infinity,
         };
         let unsigned = self.module.splat(ty, i32::MAX as u64);
         let magnitude = self.value(Op::BitwiseAnd, ty, &[words, unsigned]);
-        self.compare_bits(Op::ULessThan, magnitude, infinity)
+        (magnitude, [infinity + 1, least_infinite])
     }
 
     pub fn component_count(&self, value: Id) -> u32 {
@@ -115,11 +143,14 @@ impl At<'_, '_> {
     }
 }
 
-/// Whether a float constant's components are all finite or all not, if either is so.
-pub(crate) fn is_finite_constant(module: &Module, value: Id) -> Option<bool> {
+/// What [`At::classify`] gives for a float constant.
+pub(crate) fn classify_constant(module: &Module, value: Id) -> Option<[bool; 2]> {
     let scalar = module.scalar_of(value)?;
-    let components = constant_components(module, value)?.into_iter();
-    unanimous(components.map(|bits| Some(number(scalar, bits)?.is_finite())))
+    let mut components = constant_components(module, value)?.into_iter();
+    components.try_fold([false; 2], |[nan, not_finite], bits| {
+        let number = number(scalar, bits)?;
+        Some([nan || number.is_nan(), not_finite || !number.is_finite()])
+    })
 }
 
 fn fold(module: &Module, op: Op, a: Id, b: Id) -> Option<bool> {

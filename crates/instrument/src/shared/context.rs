@@ -37,7 +37,7 @@ pub(crate) struct Context<'m> {
     linker: Linker<'static>,
     link_error: Option<ir::Error>,
     messages: FxHashMap<Message, u32>,
-    function_names: FxHashMap<Function, Arc<str>>,
+    function_names: FxHashMap<Function, (Arc<str>, Option<u32>)>,
 }
 
 impl<'m> Context<'m> {
@@ -130,17 +130,12 @@ impl<'m> Context<'m> {
     pub fn site(&mut self, check: Check, inst: Inst, message: Message) -> SiteId {
         let next = self.messages.len() as u32;
         let message = *self.messages.entry(message).or_insert(next);
-        let function = self
-            .input
-            .function_of(inst)
-            .map(|function| self.function_name(function));
-        let mut site = Site::new(
-            check,
-            function.unwrap_or_default(),
-            self.describe(inst),
-            message,
-        );
-        site.source = self.source(inst);
+        let function = self.input.function_of(inst);
+        let (name, id) = function
+            .map(|function| self.function_name(function))
+            .unwrap_or_default();
+        let mut site = Site::new(check, name, self.describe(inst), message);
+        (site.function_id, site.source) = (id, self.source(inst));
         self.manifest.sites.push(site);
         self.count_places();
         SiteId(self.manifest.sites.len() as u32 - 1)
@@ -156,12 +151,17 @@ impl<'m> Context<'m> {
         ))
     }
 
-    pub fn function_name(&mut self, function: Function) -> Arc<str> {
+    /// The function's name, with its id where that name is only its entry point's.
+    fn function_name(&mut self, function: Function) -> (Arc<str>, Option<u32>) {
+        let (input, sources) = (self.input, &self.program.sources);
         let name = || {
-            self.program
-                .sources
-                .function_name(self.input, function)
-                .into()
+            let name = sources.function_name(input, function);
+            let is_borrowed =
+                sources.declared_name(input, function).is_none() && !name.starts_with('%');
+            (
+                name.into(),
+                is_borrowed.then(|| input.function_id(function).0),
+            )
         };
         self.function_names
             .entry(function)

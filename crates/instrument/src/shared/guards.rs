@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
     Id, Inst, Type,
     spirv::{Decoration, Op},
@@ -40,6 +41,29 @@ impl At<'_, '_> {
         };
         self.guards.0.insert(inst, guard);
         self.count_places();
+    }
+
+    /// Whether no guard has replaced `value`, or what it was plainly computed from, by zero. Such a
+    /// zero is a consequence of an error that is already reported. `user` is the instruction here.
+    pub fn is_intact(&mut self, value: Id, user: Inst) -> Id {
+        const MAX_STEPS: usize = 12;
+        let (input, mut intact) = (self.input, self.module.boolean(true));
+        let mut open: SmallVec<[Id; 8]> = smallvec![value];
+        for _ in 0..if self.options.eager { 0 } else { MAX_STEPS } {
+            let Some(value) = open.pop() else { break };
+            let def = input.def(self.program.ranges.origin(value, user));
+            let Some(def) = def.filter(|def| self.program.ranges.precedes(def.inst(), user)) else {
+                continue;
+            };
+            let valid = self.valid_so_far(def.inst());
+            intact = self.and(intact, valid);
+            if !matches!(def.op(), Op::Phi | Op::Select | Op::Load | Op::FunctionCall) {
+                let operands = def.id_operands().map(|index| def.id(index));
+                let operands: SmallVec<[Id; 4]> = operands.take(4).collect();
+                open.extend(operands.into_iter().rev());
+            }
+        }
+        intact
     }
 
     /// Whether `inst` has passed the checks that guard it so far.

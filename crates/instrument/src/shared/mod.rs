@@ -26,7 +26,7 @@ mod values;
 pub(crate) use access::{Access, AccessKind};
 pub(crate) use at::At;
 pub(crate) use bounded::Bounded;
-pub(crate) use componentwise::is_finite_constant;
+pub(crate) use componentwise::classify_constant;
 pub(crate) use context::Context;
 pub(crate) use dominators::Dominators;
 pub(crate) use guards::Remedy;

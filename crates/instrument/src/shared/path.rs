@@ -180,6 +180,7 @@ impl Path {
         let mut others = OTHERS.into_iter();
         let text = &mut name.text;
         text.extend(module.name(self.root).as_deref().map(Message::literal));
+        let mut is_named = !text.is_empty();
         for (number, step) in self.steps.iter().enumerate() {
             let member = match step.kind {
                 StepKind::Member(member) => {
@@ -188,14 +189,13 @@ impl Path {
                 _ => None,
             };
             // An anonymous block's members stand alone.
-            if text.is_empty() && !matches!(member, Some((_, Some(_)))) {
-                _ = write!(text, "{}", self.root);
-            }
+            is_named |= text.is_empty() && matches!(member, Some((_, Some(_))));
             let constant = module
                 .constant(step.index)
                 .filter(|_| Some(number) != blamed);
             _ = match (member, constant) {
                 (Some((_, member)), _) if is_wrapper(module, step.container, member.as_deref()) => {
+                    is_named &= !text.is_empty();
                     Ok(())
                 }
                 (Some((_, Some(member))), _) => {
@@ -226,10 +226,42 @@ impl Path {
                 },
             };
         }
-        if text.is_empty() {
-            _ = write!(text, "{}", self.root);
+        if !is_named {
+            let whole = self.describe_root(module);
+            *text = match text.chars().next() {
+                None => whole.to_owned(),
+                Some('[') => format!("{whole}'s element {text}"),
+                Some(_) => format!("{whole}'s member {text}"),
+            };
         }
         name
+    }
+
+    /// What to call a root that has no name.
+    fn describe_root(&self, module: &Module) -> &'static str {
+        use StorageClass as Class;
+        let ty = module.pointee_of(self.root).map(|(_, ty)| module.ty(ty));
+        match (
+            self.class,
+            matches!(ty, Some(Type::Array { .. } | Type::RuntimeArray { .. })),
+        ) {
+            (Class::Function, true) => "a local array",
+            (Class::Function, false) => "a local variable",
+            (Class::Private, true) => "a private array",
+            (Class::Private, false) => "a private variable",
+            (Class::Workgroup, true) => "a workgroup array",
+            (Class::Workgroup, false) => "a workgroup variable",
+            (Class::Input, _) => "a stage input",
+            (Class::Output, _) => "a stage output",
+            (Class::PushConstant, _) => "the push-constant block",
+            (Class::PhysicalStorageBuffer, _) => "a buffer reference",
+            (Class::Uniform | Class::StorageBuffer, true) => "a buffer array",
+            (Class::Uniform | Class::StorageBuffer, false) => "a buffer",
+            (Class::UniformConstant, true) => "a descriptor array",
+            (Class::UniformConstant, false) => "a descriptor",
+            (Class::Image, _) => "an image",
+            _ => "a payload",
+        }
     }
 
     fn index(&mut self, module: &Module, chain: Instruction<'_>, operand: usize) -> Option<()> {

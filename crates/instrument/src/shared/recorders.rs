@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spv_instrument_ir::{Function, Id, spirv::Op};
-use spv_instrument_report::{Check, SiteId};
+use spv_instrument_report::{Check, Severity, SiteId};
 
 use super::{At, Context, Exit};
 
@@ -20,10 +20,8 @@ pub(super) enum Recorder {
     Line,
     /// Like `Now`, unless its condition holds.
     Eager,
-    /// Keeps the invocation's first error. Later ones may only follow from it.
-    FirstError,
-    /// Keeps the first of a check's warnings apart, so that it hides nothing.
-    FirstOf(Check),
+    /// Keeps the invocation's first failure of this check and severity, so that it hides no other's.
+    First(Check, Severity),
 }
 
 /// The variables that keep one failure.
@@ -47,26 +45,25 @@ pub(super) struct Recorders {
 }
 
 impl At<'_, '_> {
-    /// Like [`require`](Self::require), for an error whose site and values come at run time from
-    /// what [`lay_out`](Self::lay_out) gave elsewhere.
-    pub fn require_error_at(&mut self, valid: Id, site: Id, words: &[Id]) {
-        let recorder = if self.options.eager {
-            Recorder::Eager
-        } else {
-            Recorder::FirstError
+    /// Like [`require`](Self::require), where the site and values come at run time from what
+    /// [`lay_out`](Self::lay_out) gave elsewhere.
+    pub fn require_at(
+        &mut self,
+        (check, severity): (Check, Severity),
+        valid: Id,
+        site: Id,
+        words: &[Id],
+    ) {
+        let recorder = match self.options.eager {
+            true => Recorder::Eager,
+            false => Recorder::First(check, severity),
         };
         self.call_recorder(recorder, Some(valid), site, words);
     }
 
-    pub(super) fn record(
-        &mut self,
-        recorder: Recorder,
-        valid: Option<Id>,
-        site: SiteId,
-        words: &[Id],
-    ) {
+    pub(super) fn record(&mut self, recorder: Recorder, site: SiteId, words: &[Id]) {
         let site = self.uint(site.0);
-        self.call_recorder(recorder, valid, site, words);
+        self.call_recorder(recorder, None, site, words);
     }
 
     fn call_recorder(&mut self, recorder: Recorder, valid: Option<Id>, site: Id, words: &[Id]) {
@@ -77,7 +74,7 @@ impl At<'_, '_> {
             .chain(words.iter().copied())
             .collect();
         self.call(function, &arguments);
-        if recorder >= Recorder::FirstError {
+        if let Recorder::First(..) = recorder {
             let function = self.module.function_of(self.position());
             self.recorders.keepers.extend(function);
         }
@@ -138,32 +135,52 @@ impl At<'_, '_> {
         }
     }
 
-    fn flush(&mut self, kept: &Kept) {
-        let (site, none) = (self.load(kept.site), self.uint(NO_SITE));
-        let failed = self.less(site, none);
-        self.when(failed, |at| {
-            let words: Vec<_> = kept
-                .values
-                .iter()
-                .map(|&variable| at.load(variable))
-                .collect();
-            at.write_record("record", site, &words);
-            // Some exits are not the last: a demoted invocation goes on to another.
-            at.store(kept.site, none);
-        });
+    /// Drivers inline a record writer at each use, so one in a loop serves all that is kept.
+    fn flush(&mut self, all: &[Kept]) {
+        let [zero, one, none] = [0, 1, NO_SITE].map(|word| self.uint(word));
+        let mut count = zero;
+        for kept in all {
+            let site = self.load(kept.site);
+            let failed = self.less(site, none);
+            let failures = self.select(failed, one, zero);
+            count = self.add(count, failures);
+        }
+        if let [_] = all {
+            let failed = self.less(zero, count);
+            self.when(failed, |at| at.write_first(all));
+        } else {
+            self.repeat([zero, count, one], |at, _| at.write_first(all));
+        }
+    }
+
+    /// Writes the first failure that is kept, and forgets it: a demoted invocation has another exit.
+    fn write_first(&mut self, all: &[Kept]) {
+        let (mut site, mut words, none) = (self.uint(NO_SITE), Vec::new(), self.uint(NO_SITE));
+        for kept in all {
+            let (has_earlier, own) = (self.less(site, none), self.load(kept.site));
+            site = self.select(has_earlier, site, own);
+            let left = self.select(has_earlier, own, none);
+            self.store(kept.site, left);
+            for (index, &variable) in kept.values.iter().enumerate() {
+                let value = self.load(variable);
+                match words.get_mut(index) {
+                    Some(word) => *word = self.select(has_earlier, *word, value),
+                    None => words.push(value),
+                }
+            }
+        }
+        self.write_record("record", site, &words);
     }
 }
 
 impl Context<'_> {
     /// Writes what was kept at each exit of the entry points that can keep something.
     pub(super) fn flush_at_exits(&mut self) {
-        let kept = std::mem::take(&mut self.recorders.kept);
+        let kept = Vec::from_iter(std::mem::take(&mut self.recorders.kept).into_values());
         if kept.is_empty() {
             return;
         }
-        let flush = self.function("flush", &[], |at, _| {
-            kept.values().for_each(|kept| at.flush(kept))
-        });
+        let flush = self.function("flush", &[], |at, _| at.flush(&kept));
         let program = self.program;
         let mut functions = Vec::new();
         for entry in &program.all_entries {

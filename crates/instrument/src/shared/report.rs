@@ -30,6 +30,8 @@ struct Shown {
     /// How to read the value's words, where its own type does not say.
     ty: Option<ValueType>,
     elements: Option<Elements>,
+    /// How many components to show, where that is not its own number. Further ones are zero.
+    components: Option<u32>,
 }
 
 impl Report {
@@ -51,6 +53,16 @@ impl Report {
         self
     }
 
+    pub fn text(mut self, text: String) -> Self {
+        self.message.text = text.into();
+        self
+    }
+
+    pub const fn warning(mut self) -> Self {
+        self.message.severity = Severity::Warning;
+        self
+    }
+
     pub fn vuid(mut self, vuid: &'static str) -> Self {
         self.message.vuid = Some(vuid.into());
         self
@@ -69,6 +81,18 @@ impl Report {
             id,
             ty: None,
             elements: None,
+            components: None,
+        })
+    }
+
+    /// Shows a printf's argument, cut or padded with zeros to so many components.
+    pub fn argument(self, id: Id, components: u32) -> Self {
+        self.show(Shown {
+            name: "".into(),
+            id,
+            ty: None,
+            elements: None,
+            components: Some(components),
         })
     }
 
@@ -79,6 +103,7 @@ impl Report {
             id,
             ty: Some(ty),
             elements: None,
+            components: None,
         })
     }
 
@@ -89,6 +114,7 @@ impl Report {
             id: length,
             ty: None,
             elements: Some(elements),
+            components: None,
         })
     }
 
@@ -114,22 +140,19 @@ impl At<'_, '_> {
             Recorder::Now
         };
         let (site, words) = self.lay_out(report);
-        self.record(recorder, None, site, &words);
+        self.record(recorder, site, &words);
         site
     }
 
     /// Reports unless `valid` holds: at the invocation's exit, or here with `eager`.
     pub fn require(&mut self, valid: Id, mut report: Report) -> SiteId {
         if self.options.legal.contains(report.check) {
-            report.message.severity = Severity::Warning;
+            report = report.warning().note(Message::LEGAL);
         }
-        let recorder = match report.message.severity {
-            _ if self.options.eager => Recorder::Eager,
-            Severity::Error => Recorder::FirstError,
-            _ => Recorder::FirstOf(report.check),
-        };
+        let kind = (report.check, report.message.severity);
         let (site, words) = self.lay_out(report);
-        self.record(recorder, Some(valid), site, &words);
+        let number = self.uint(site.0);
+        self.require_at(kind, valid, number, &words);
         site
     }
 
@@ -146,7 +169,7 @@ impl At<'_, '_> {
         }
     }
 
-    /// Like [`require`](Self::require), for an error with several wordings of the same values. Each
+    /// Like [`require`](Self::require), for several wordings of the same values. Each
     /// headline with its VUID gets a site, and the number `choice` picks one at run time.
     pub fn require_one_of(
         &mut self,
@@ -164,7 +187,7 @@ impl At<'_, '_> {
         }
         let first = self.uint(first as u32);
         let site = self.add(first, choice);
-        self.require_error_at(valid, site, &words);
+        self.require_at((check, shared.severity), valid, site, &words);
     }
 
     /// Numbers the site, and gives the words of its values that are not constant.
@@ -177,18 +200,20 @@ impl At<'_, '_> {
     fn lay_out_values(&mut self, report: Report) -> (Message, Words) {
         let (mut message, values) = (report.message, report.values);
         let mut words = Words::new();
-        let mut starts = SmallVec::<[(Id, u32); 4]>::new();
+        let mut starts = SmallVec::<[((Id, u32), u32); 4]>::new();
         for Shown {
             name,
             id,
             ty,
             elements,
+            components,
         } in values
         {
-            let Some((own, components)) = record_type(&self.module, self.module.type_of(id)) else {
+            let Some((own, own_components)) = record_type(&self.module, self.module.type_of(id))
+            else {
                 continue;
             };
-            let count = components * own.words();
+            let count = components.unwrap_or(own_components) * own.words();
             let ty = ty.unwrap_or(own);
             let is_whole = self
                 .module
@@ -196,7 +221,7 @@ impl At<'_, '_> {
                 .is_some_and(|scalar| scalar.width() >= 32);
             let earlier = starts
                 .iter()
-                .find(|(known, _)| *known == id)
+                .find(|(known, _)| *known == (id, count))
                 .map(|&(_, start)| start);
             let mut value = match (self.module.constant(id).filter(|_| is_whole), earlier) {
                 (Some(bits), _) => Value::constant(name, ty, bits),
@@ -204,8 +229,9 @@ impl At<'_, '_> {
                 (None, None) if words.len() + count as usize > Report::MAX_WORDS => continue,
                 (None, None) => {
                     let start = words.len() as u32;
-                    starts.push((id, start));
+                    starts.push(((id, count), start));
                     words.extend(self.words(id));
+                    words.resize((start + count) as usize, self.uint(0));
                     Value::recorded(name, ty, start)
                 }
             };

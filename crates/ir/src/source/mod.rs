@@ -51,6 +51,7 @@ pub struct SourceMap {
     /// Each instruction from which on another location, or none, holds.
     runs: Vec<(Inst, Option<Location>)>,
     functions: FxHashMap<Id, DebugFunction>,
+    entry_names: FxHashMap<Id, String>,
     debug_sets: Vec<Id>,
 }
 
@@ -71,6 +72,10 @@ impl SourceMap {
                 Op::Source if instruction.operands().len() > 2 => {
                     continued =
                         map.embed(module, instruction.id(2), Some(instruction.string_bytes(3)));
+                }
+                Op::EntryPoint if !instruction.string(2).is_empty() => {
+                    let name = map.entry_names.entry(instruction.id(1));
+                    name.or_insert_with(|| instruction.string(2));
                 }
                 Op::SourceContinued => map.extend(continued, Some(instruction.string_bytes(0))),
                 Op::Line => {
@@ -115,6 +120,12 @@ impl SourceMap {
             .or_else(|| self.function_location(module, function))
     }
 
+    /// Whether any instruction has a location.
+    #[doc(hidden)]
+    pub fn has_lines(&self) -> bool {
+        self.runs.iter().any(|run| run.1.is_some())
+    }
+
     /// The files.
     pub fn files(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
         (0..).map(FileId).zip(&self.files)
@@ -149,19 +160,26 @@ impl SourceMap {
             .collect()
     }
 
-    /// A function's name from debug info, else its `OpName` without the signature, else its id.
+    /// A function's name from debug info, else its `OpName` without the signature, else its entry
+    /// point's name, else its id.
     pub fn function_name(&self, module: &Module, function: Function) -> String {
+        let id = module.function_id(function);
+        self.declared_name(module, function)
+            .or_else(|| self.entry_names.get(&id).cloned())
+            .unwrap_or_else(|| id.to_string())
+    }
+
+    /// The name that debug info or an `OpName` gives a function.
+    #[doc(hidden)]
+    pub fn declared_name(&self, module: &Module, function: Function) -> Option<String> {
         let id = module.function_id(function);
         let described = self
             .functions
             .get(&id)
             .map(|debug| debug.name.clone())
             .filter(|name| !name.is_empty());
-        let name = described.or_else(|| module.name(id)).unwrap_or_default();
-        match without_signature(&name) {
-            "" => id.to_string(),
-            name => name.to_owned(),
-        }
+        let name = described.or_else(|| module.name(id))?;
+        Some(without_signature(&name).to_owned()).filter(|name| !name.is_empty())
     }
 
     /// Where a function is declared.

@@ -58,6 +58,7 @@ pub struct Shaders {
     /// The place in `programs` of the one with the most modules.
     leader: usize,
     pub robust_fetch: bool,
+    pub has_unchecked: bool,
     /// Whether the log knows them.
     pub logged: bool,
 }
@@ -85,7 +86,8 @@ impl Shaders {
         let largest = sizes.enumerate().max_by_key(|&(_, size)| size);
         self.leader = largest.map_or(0, |(index, _)| index);
         let robust_fetch = self.programs().any(|program| program.robust_fetch);
-        (self.robust_fetch, self.logged) = (robust_fetch, false);
+        let has_unchecked = self.programs().any(|program| program.unchecked.is_some());
+        (self.robust_fetch, self.has_unchecked, self.logged) = (robust_fetch, has_unchecked, false);
     }
 
     pub fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {

@@ -1,14 +1,23 @@
 //! A finished recording, and the reading of its results.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
+use spv_instrument_report::Gaps;
+
+use spv_instrument_runtime::Recording;
 
 use super::{
     labels::{LabelChange, LabelStack},
     log::Log,
 };
 use crate::{device::Device, names::Name, reporter::Results};
+
+/// How long running work keeps its findings. Until it ends, their hits are not all counted.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 /// What a recording's last dynamic render pass left behind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +38,8 @@ pub struct Executable {
     pub label_change: LabelChange,
     /// The secondaries that it executes, each with the labels at that place.
     pub secondaries: Vec<(LabelChange, Arc<Self>)>,
-    /// These two count its secondaries too.
+    /// These three count its secondaries too.
+    pub gaps: Gaps,
     pub has_checks: bool,
     pub follows_addresses: bool,
     pub progress: Mutex<Progress>,
@@ -44,6 +54,8 @@ pub struct Progress {
     epoch: u64,
     /// The labels around the latest execution.
     outer: LabelStack,
+    /// When to read the running executions next, once they have written anything.
+    next_look: Option<Instant>,
 }
 
 impl From<Log> for Progress {
@@ -95,16 +107,19 @@ impl Executable {
 
     /// Reads what is left, and gives up its memory.
     pub fn retire(&self, device: &Device) {
-        let mut results = Results::default();
-        let mut progress = self.progress.lock();
-        self.settle(&mut progress, device, &mut results);
-        progress.log = Log::default();
-        drop(progress);
-        device.reporter().results(results);
+        // With nothing pending there is nothing to read, but the watcher may not have written it yet.
+        let was_checked = self.progress.lock().log.recording.is_some();
+        if was_checked {
+            device.queues.read(device, |results| {
+                self.settle(&mut self.progress.lock(), device, results)
+            });
+        }
+        self.progress.lock().log = Log::default();
     }
 
     fn settle(&self, progress: &mut Progress, device: &Device, results: &mut Results) {
-        if std::mem::take(&mut progress.pending) > 0 {
+        if progress.pending > 0 {
+            results.finished += std::mem::take(&mut progress.pending);
             progress.epoch += 1;
             self.read(progress, device, results);
         }
@@ -115,7 +130,10 @@ impl Executable {
             return;
         };
         let mut readback = match progress.pending {
-            0 => recording.read(),
+            0 => {
+                progress.next_look = None;
+                recording.read()
+            }
             _ => recording.peek(),
         };
         if !readback.findings.is_empty() {
@@ -142,10 +160,45 @@ impl Run {
     }
 
     /// Reads the results so far, of an execution that may still be running.
-    pub fn glimpse(&self, device: &Device, results: &mut Results) {
+    pub fn peek(&self, device: &Device, results: &mut Results) {
         let mut progress = self.executable.progress.lock();
         if progress.epoch == self.epoch && progress.pending > 0 {
             self.executable.read(&mut progress, device, results);
+        }
+    }
+
+    /// Like [`peek`](Self::peek), for work of which nothing is known. Unless `is_last_chance`, it
+    /// first gives the work time to end, and leaves the application most of the time between looks.
+    pub fn watch(&self, device: &Device, is_last_chance: bool, results: &mut Results) {
+        let (mut progress, start) = (self.executable.progress.lock(), Instant::now());
+        let is_dirty = progress
+            .log
+            .recording
+            .as_ref()
+            .is_some_and(Recording::is_dirty);
+        if progress.epoch != self.epoch || progress.pending == 0 || !is_dirty {
+            return;
+        }
+        if *progress.next_look.get_or_insert(start + PATIENCE) <= start || is_last_chance {
+            let first = results.findings.len();
+            self.executable.read(&mut progress, device, results);
+            for finding in &mut results.findings[first..] {
+                finding.hits = None;
+            }
+            progress.next_look = Some(Instant::now() + PATIENCE.max(4 * start.elapsed()));
+        }
+    }
+
+    /// Its command buffer and pipelines, in the application's terms.
+    pub fn describe(&self) -> String {
+        let progress = self.executable.progress.lock();
+        let programs = progress
+            .log
+            .describe_programs(progress.outer.clone())
+            .join(", ");
+        match self.executable.name.get() {
+            Some(name) => format!("command buffer `{name}` with {programs}"),
+            None => format!("a command buffer with {programs}"),
         }
     }
 
@@ -154,6 +207,7 @@ impl Run {
         let mut progress = self.executable.progress.lock();
         if progress.epoch == self.epoch {
             progress.pending -= 1;
+            results.finished += 1;
             self.executable.read(&mut progress, device, results);
         }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use rustc_hash::FxHashSet;
 use spv_instrument_report::{Check, Finding};
 use spv_instrument_runtime::Recording;
 
@@ -37,23 +38,45 @@ impl Log {
         }
     }
 
+    /// The first few pipelines that it runs, each with the labels around its first command.
+    pub fn describe_programs(&self, outer: LabelStack) -> Vec<String> {
+        const LISTED: usize = 4;
+        let (mut labels_at, mut seen) = (self.labels.replay(outer), FxHashSet::default());
+        let distinct = self
+            .programs
+            .iter()
+            .filter(|(_, program)| seen.insert(Arc::as_ptr(program)));
+        let describe =
+            |(number, (command, program)): (usize, &(u32, Arc<Program>))| match labels_at(*command)
+            {
+                _ if number == LISTED => "more".to_owned(),
+                labels if labels.is_empty() => program.describe(),
+                labels => format!("{} in \"{}\"", program.describe(), labels.join("\" > \"")),
+            };
+        distinct
+            .take(LISTED + 1)
+            .enumerate()
+            .map(describe)
+            .collect()
+    }
+
     fn name_program(&self, finding: &mut Finding) -> Option<()> {
         let (program, index) =
             latest_first(&self.programs, finding.command.index).find_map(|program| {
                 let mut modules = program.modules.iter();
-                let index =
-                    modules.position(|module| module.manifest().hash == finding.shader.hash)?;
+                let index = modules.position(|module| {
+                    module.manifest().hash == finding.shader.instrumented_hash
+                })?;
                 Some((program, index))
             })?;
         finding.shader.name = program.module_names.get(index)?.get();
         if program.kind == Kind::ShaderObject {
-            // The specification states this rule again for shader objects, under another number.
-            finding.vuid = Some(
-                finding
-                    .vuid
-                    .take()?
-                    .replace("storageBuffers-06936", "None-08613"),
-            );
+            // The specification states these rules again for shader objects, under other numbers.
+            let vuid = finding
+                .vuid
+                .take()?
+                .replace("uniformBuffers-06935", "None-08612");
+            finding.vuid = Some(vuid.replace("storageBuffers-06936", "None-08613"));
         } else {
             finding.pipeline = program.name.get();
         }

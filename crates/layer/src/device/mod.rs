@@ -2,19 +2,12 @@
 
 mod features;
 
-use std::{
-    ffi::CStr,
-    mem::transmute,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-};
+use std::{ffi::CStr, mem::transmute, sync::Arc};
 
 use ash::vk::{self, Handle, ObjectType};
 pub use features::Enabled;
 use features::Request;
-use spv_instrument_report::Notice;
+
 use spv_instrument_runtime::{Error, Quirks, Runtime};
 
 use crate::{
@@ -25,13 +18,18 @@ use crate::{
     instance::Instance,
     layouts::{Layouts, Limits},
     pipelines::Pipelines,
-    queues::Queues,
+    queues::{Queues, Watcher},
     registry::Registry,
     reporter::Reporter,
     settings::Settings,
 };
 
 static DEVICES: Registry<DispatchKey, Arc<Device>> = Registry::new();
+
+/// Every live device.
+pub fn all() -> Vec<Arc<Device>> {
+    DEVICES.values()
+}
 
 /// Dropping it destroys the layer's own Vulkan objects.
 pub struct Device {
@@ -44,12 +42,13 @@ pub struct Device {
     pub quirks: Quirks,
     pub pools: Pools,
     pub queues: Queues,
+    pub watcher: Watcher,
     pub pipelines: Pipelines,
     pub layouts: Layouts,
     pub buffers: Buffers,
     /// Without one nothing is checked.
     pub runtime: Result<Arc<Runtime>, Error>,
-    has_unhooked_commands: AtomicBool,
+    pub unknown_commands: hooks::UnknownCommands,
 }
 
 impl Device {
@@ -118,12 +117,13 @@ impl Device {
                 get_device_proc_addr: find,
                 pools: Pools::default(),
                 queues: Queues::default(),
+                watcher: Watcher::default(),
                 pipelines: Pipelines::default(),
                 layouts: Layouts::new(&ash, limits, &runtime, enabled.descriptor_heaps),
                 buffers: Buffers::new(runtime.clone().ok().filter(|_| enabled.device_addresses)),
                 runtime,
                 quirks,
-                has_unhooked_commands: AtomicBool::new(false),
+                unknown_commands: hooks::UnknownCommands::default(),
                 enabled,
                 ash,
                 instance,
@@ -133,7 +133,9 @@ impl Device {
 
     /// Reports what is left and drops the record, just before the device is destroyed.
     pub fn forget(&self) {
+        self.watcher.stop();
         self.queues.all_done(self);
+        self.queues.destroy_fences(self);
         self.pools.destroy_all();
         self.pipelines.destroy_all(self);
         // SAFETY: the device is still alive.
@@ -148,18 +150,6 @@ impl Device {
 
     pub fn reporter(&self) -> &Reporter {
         &self.instance.reporter
-    }
-
-    /// Notes that the device has a command which runs shaders and which the layer does not know.
-    pub fn add_unhooked_command(&self, name: &str) {
-        self.has_unhooked_commands.store(true, Relaxed);
-        let message = format!("the layer does not know {name}, so calls of it are not checked");
-        self.reporter().notice(Notice::new(message));
-    }
-
-    /// If so, the reserved set must be bound whenever an instrumented shader is.
-    pub fn has_unhooked_commands(&self) -> bool {
-        self.has_unhooked_commands.load(Relaxed)
     }
 
     pub fn set_name(&self, ty: ObjectType, handle: u64, text: &str) {

@@ -14,11 +14,10 @@ use crate::{
 
 type Region = *const vk::StridedDeviceAddressRegionKHR;
 
-/// Generated commands can bind vertex buffers that the layer never sees, so fetches go unchecked.
 fn generated(kind: Kind, point: Option<Point>, preprocessed: vk::Bool32) -> Action {
     match point.unwrap_or(Graphics) {
         point if preprocessed != vk::FALSE => Action::Preprocessed(point),
-        point => Other(kind, point),
+        point => Action::Generated(kind, point),
     }
 }
 

@@ -46,6 +46,7 @@ hooks! {
     fn destroy_messenger(
         handle: vk::Instance, messenger: vk::DebugUtilsMessengerEXT, allocator: Allocator<'_>,
     ) {
+        instance.reporter.flush();
         instance.reporter.messengers.remove(messenger);
         forward();
     }

@@ -59,6 +59,7 @@ mod instance;
 mod objects;
 mod pipelines;
 mod recording;
+mod unknown;
 mod waits;
 
 use std::{
@@ -70,21 +71,12 @@ use std::{
 };
 
 use ash::vk::{self, Handle};
+pub use unknown::UnknownCommands;
 
 use crate::{device::Device, instance::Instance};
 
 pub type Function = unsafe extern "system" fn();
 type Lookup<'a> = &'a dyn Fn(&CStr) -> Option<Function>;
-
-/// How the names of commands that run bound shaders begin.
-const ACTION_PREFIXES: [&str; 4] = [
-    "vkCmdDraw",
-    "vkCmdDispatch",
-    "vkCmdTrace",
-    "vkCmdExecuteGenerated",
-];
-/// These run the pipelines of other bind points.
-const FOREIGN_ACTION_PREFIXES: [&str; 2] = ["vkCmdDispatchGraph", "vkCmdDispatchDataGraph"];
 
 macro_rules! tables {
     ($tables:ident: $($group:ident),+) => {
@@ -223,12 +215,7 @@ pub unsafe extern "system" fn get_device_proc_addr(
         let (name, device) = (CStr::from_ptr(name), Device::of(handle)?);
         let next = (device.get_device_proc_addr)(handle, name.as_ptr())?;
         let hook = find_device_bootstrap(name).or_else(|| DeviceTables::find(name));
-        let name = name.to_string_lossy();
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        if hook.is_none() && starts(&ACTION_PREFIXES) && !starts(&FOREIGN_ACTION_PREFIXES) {
-            device.add_unhooked_command(&name);
-        }
-        hook.or(Some(next))
+        hook.or_else(|| Some(unknown::hook(&device, &name.to_string_lossy(), next)))
     })?
 }
 

@@ -19,7 +19,7 @@ hooks! {
         queue: vk::Queue, count: u32, infos: *const vk::SubmitInfo<'_>, fence: vk::Fence,
     ) -> vk::Result {
         let batches = array(infos, count).iter().map(|info| Batch::new(info));
-        device.queues.submit(device, queue, batches, fence, forward)
+        device.queues.submit(device, queue, batches, fence, |fence| next(queue, count, infos, fence))
     }
 
     c"vkQueueSubmit2KHR" | c"vkQueueSubmit2" =>
@@ -27,7 +27,7 @@ hooks! {
         queue: vk::Queue, count: u32, infos: *const vk::SubmitInfo2<'_>, fence: vk::Fence,
     ) -> vk::Result {
         let batches = array(infos, count).iter().map(|info| Batch::new2(info));
-        device.queues.submit(device, queue, batches, fence, forward)
+        device.queues.submit(device, queue, batches, fence, |fence| next(queue, count, infos, fence))
     }
 
     c"vkQueueBindSparse" =>

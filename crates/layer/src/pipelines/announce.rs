@@ -1,7 +1,9 @@
 //! What the user hears of a module once it is instrumented.
 
-use std::{fs, io, path::Path};
+use std::{fs, io, path::Path, sync::LazyLock};
 
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use spv_instrument_layer_api::Report;
 use spv_instrument_report::{Check, Manifest, ModuleHash, Notice};
 
@@ -21,16 +23,26 @@ pub fn announce(device: &Device, original: &[u32], form: Option<&Form>) {
     }
 }
 
-/// The files are named by the hash that findings give.
+/// The files are named by the hash that findings give. Pipelines can give one module several
+/// instrumented forms, and each after the first has its own hash in its name too.
 fn dump(folder: &Path, original: &[u32], form: Option<&Form>) -> io::Result<()> {
-    let hash = form.map_or_else(|| ModuleHash::of(original), |form| form.manifest.hash);
-    let write = |suffix, bytes: &[u8]| fs::write(folder.join(format!("{hash}.{suffix}")), bytes);
+    static FIRST_FORMS: LazyLock<Mutex<FxHashMap<ModuleHash, ModuleHash>>> =
+        LazyLock::new(Mutex::default);
+    let hash = ModuleHash::of(original);
     fs::create_dir_all(folder)?;
-    write("original.spv", bytemuck::cast_slice(original))?;
-    form.map_or(Ok(()), |form| {
-        write("spv", bytemuck::cast_slice(&form.words))?;
-        write("spv.json", form.manifest.to_json().as_bytes())
-    })
+    fs::write(
+        folder.join(format!("{hash}.original.spv")),
+        bytemuck::cast_slice(original),
+    )?;
+    let Some(Form { words, manifest }) = form else {
+        return Ok(());
+    };
+    let name = match *FIRST_FORMS.lock().entry(hash).or_insert(manifest.hash) == manifest.hash {
+        true => format!("{hash}.spv"),
+        false => format!("{hash}.{}.spv", manifest.hash),
+    };
+    fs::write(folder.join(&name), bytemuck::cast_slice(words))?;
+    fs::write(folder.join(name + ".json"), manifest.to_json())
 }
 
 /// Tells the summary what a module's checks cover.
@@ -50,11 +62,12 @@ fn announce_manifest(device: &Device, manifest: &Manifest) {
         )
     }) {
         let place = match &skipped.source {
-            _ if skipped.check == Check::SharedRace => format!("shader {}", manifest.hash),
+            _ if skipped.check == Check::SharedRace => format!("shader {}", manifest.shader_hash()),
             Some(source) => source.to_string(),
             None => format!(
                 "shader {}, instruction {}",
-                manifest.hash, skipped.instruction.number
+                manifest.shader_hash(),
+                skipped.instruction.number
             ),
         };
         let mut notice = Notice::new(format!("{place} was skipped: {}", skipped.reason));

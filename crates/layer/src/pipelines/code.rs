@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk::{self, ShaderStageFlags as Flags};
 use parking_lot::Mutex;
 use spv_instrument_core::{Options, instrument};
-use spv_instrument_report::{Check, Checks, Manifest, Slot, Stage};
+use spv_instrument_report::{Check, Checks, Manifest, ModuleHash, Slot, Stage};
 use spv_instrument_runtime::Module;
 
 use super::{Unchecked, announce::announce};
@@ -46,7 +46,7 @@ pub struct Prepared {
     /// `None` where there was nothing to check.
     pub module: Option<Arc<Module>>,
     pub lost_checks: bool,
-    pub selected_by_hash: bool,
+
     form: Arc<Form>,
 }
 
@@ -115,6 +115,12 @@ impl Code {
         )
     }
 
+    /// Whether its hash matches the `only` setting.
+    pub fn is_selected_by_hash(&self, device: &Device) -> bool {
+        let only = device.settings().only.as_ref();
+        only.is_some_and(|only| only.is_match(&ModuleHash::of(&self.words).to_string()))
+    }
+
     /// Instruments one entry point.
     pub fn prepare(&self, device: &Device, usage: &Usage<'_>) -> Result<Prepared, Unchecked> {
         let stage = stage_of(usage.stage).ok_or(Unchecked::UnknownStage(usage.stage))?;
@@ -130,12 +136,10 @@ impl Code {
         if let Some(feature) = device.enabled.features.missing(&form.manifest) {
             return Err(Unchecked::MissingFeature(stage, feature.to_owned()));
         }
-        let only = device.settings().only.as_ref();
         Ok(Prepared {
             module: Module::new(&form.manifest, usage.entry, stage),
             lost_checks,
-            selected_by_hash: only
-                .is_some_and(|only| only.is_match(&form.manifest.hash.to_string())),
+
             form,
         })
     }

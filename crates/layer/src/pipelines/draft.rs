@@ -108,6 +108,20 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
 
     /// Fills in what holds whether or not it is instrumented.
     fn describe(&mut self) {
+        if self.device.settings().only.is_some() {
+            for stage in self.view.stages {
+                // SAFETY: `new` was promised valid stages.
+                if let Some(code) = unsafe { self.code_of(stage) } {
+                    self.program.identify(self.device, &code);
+                }
+            }
+            for library in &self.libraries {
+                self.program
+                    .stage_names
+                    .extend_from_slice(&library.stage_names);
+                self.program.selected_by_hash |= library.selected_by_hash;
+            }
+        }
         if self.view.flags.contains(Flags::LIBRARY) {
             self.program.kind = Kind::Library;
         }

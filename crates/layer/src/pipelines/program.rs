@@ -12,7 +12,7 @@ use spv_instrument_runtime::{FetchPlan, Module, VertexInput};
 
 use super::{
     Unchecked,
-    code::{Prepared, Usage},
+    code::{Code, Prepared, Usage},
 };
 use crate::{device::Device, layouts::Layout, names::Name, reporter::Reporter};
 
@@ -47,7 +47,9 @@ pub struct Program {
     pub modules: Vec<Arc<Module>>,
     /// The application's name for each of `modules`.
     pub module_names: Vec<Arc<Name>>,
-    /// Whether the hash of one of `modules` matches the `only` setting.
+    /// The name of every stage, checked or not, where the `only` setting needs them.
+    pub stage_names: Vec<Arc<Name>>,
+    /// Whether the hash of any stage matches that setting.
     pub selected_by_hash: bool,
     /// `None` in a library that lacks this state.
     pub vertex_source: Option<VertexSource>,
@@ -74,18 +76,24 @@ impl Program {
         self.robust_fetch |=
             usage.stage == vk::ShaderStageFlags::VERTEX && usage.legal.contains(Check::VertexFetch);
         self.lost_checks |= stage.lost_checks;
-        self.selected_by_hash |= stage.selected_by_hash;
+
         if let Some(module) = &stage.module {
             self.modules.push(Arc::clone(module));
             self.module_names.push(Arc::clone(name));
         }
     }
 
+    /// Lets the `only` setting select it by `code`.
+    pub fn identify(&mut self, device: &Device, code: &Code) {
+        self.stage_names.push(Arc::clone(&code.name));
+        self.selected_by_hash |= code.is_selected_by_hash(device);
+    }
+
     /// Takes over the stages of a library that is linked in.
     pub fn add_library(&mut self, library: &Self) {
         self.modules.extend_from_slice(&library.modules);
         self.module_names.extend_from_slice(&library.module_names);
-        self.selected_by_hash |= library.selected_by_hash;
+
         self.robust_fetch |= library.robust_fetch;
         self.lost_checks |= library.lost_checks;
         self.unchecked = self.unchecked.take().or_else(|| library.unchecked.clone());
@@ -121,7 +129,7 @@ impl Program {
 
     /// Whether it matches the `only` setting.
     pub fn is_selected(&self) -> bool {
-        let mut names = self.module_names.iter().chain([&self.name]);
+        let mut names = self.stage_names.iter().chain([&self.name]);
         self.selected_by_hash || names.any(|name| name.is_selected())
     }
 
@@ -145,6 +153,35 @@ impl Program {
         }
     }
 
+    /// Its name, or else its handle and its shaders.
+    pub fn describe(&self) -> String {
+        let shader = |(module, name): (&Arc<Module>, &Arc<Name>)| {
+            let manifest = module.manifest();
+            let file = || {
+                manifest
+                    .sites
+                    .iter()
+                    .find_map(|site| Some(site.source.as_ref()?.file.to_string()))
+            };
+            name.get()
+                .or_else(file)
+                .unwrap_or_else(|| manifest.shader_hash().to_string())
+        };
+        let shaders: Vec<_> = self
+            .modules
+            .iter()
+            .zip(&self.module_names)
+            .take(4)
+            .map(shader)
+            .collect();
+        match (self.name.get(), self.kind) {
+            (Some(name), Kind::ShaderObject) => format!("shader object `{name}`"),
+            (Some(name), _) => format!("pipeline `{name}`"),
+            (None, _) if shaders.is_empty() => self.label(),
+            (None, _) => format!("{} ({})", self.label(), shaders.join(" + ")),
+        }
+    }
+
     /// Says once that it is not checked. This waits for its first use or its end, since names are
     /// given after creation.
     pub fn warn_if_unchecked(&self, reporter: &Reporter) {
@@ -159,11 +196,7 @@ impl Program {
             return;
         }
         let name = self.name.get();
-        let subject = match (&name, self.kind) {
-            (None, _) => self.label(),
-            (Some(name), Kind::ShaderObject) => format!("shader object `{name}`"),
-            (Some(name), _) => format!("pipeline `{name}`"),
-        };
+        let subject = self.describe();
         let extent = if self.modules.is_empty() {
             "not"
         } else {

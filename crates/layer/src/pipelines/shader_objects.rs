@@ -153,6 +153,7 @@ impl<'a> Draft<'a> {
             },
             source,
         };
+        draft.program.identify(device, &draft.source.code);
         let instrumented = draft
             .extend(device)
             .and(has_twin)

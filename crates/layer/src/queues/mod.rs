@@ -1,14 +1,20 @@
-//! Reads results where the application learns that work is done. The layer itself never waits,
-//! which would deadlock work that is submitted before what it waits for.
+//! Reads results where the application learns that work is done. The layer never waits in the
+//! application's calls, which would deadlock work that is submitted before what it waits for. The
+//! watcher reads what the application does not ask about.
 
+mod fences;
 mod timeline;
+mod watcher;
+
+use std::sync::Arc;
 
 use ash::vk;
-use parking_lot::Mutex;
-use spv_instrument_report::Notice;
+use parking_lot::{Mutex, RwLock};
+use spv_instrument_report::{Gap, Gaps, Notice};
 use spv_instrument_runtime::Error;
 pub use timeline::Signal;
-use timeline::{Fact, Timeline};
+use timeline::{Conclusion, Fact, Timeline};
+pub use watcher::Watcher;
 
 use crate::{
     commands::{self, LabelStack},
@@ -95,51 +101,67 @@ impl Batch {
 }
 
 #[derive(Default)]
-pub struct Queues(Mutex<Timeline>);
+pub struct Queues {
+    timeline: Mutex<Timeline>,
+    /// The watcher holds this alone while it reads, so that no call of the application's returns
+    /// before the findings that the watcher took from it are written.
+    reading: RwLock<()>,
+}
 
 impl Queues {
     /// Notes the batches and then submits them by `forward`, as another thread may see them done
-    /// before that returns.
+    /// before that returns. `forward` gets a fence of the layer's if the application gave none.
     ///
     /// # Safety
     /// The batches are valid.
     pub unsafe fn submit(
         &self,
-        device: &Device,
+        device: &Arc<Device>,
         queue: vk::Queue,
         batches: impl Iterator<Item = Batch>,
         fence: vk::Fence,
-        forward: impl FnOnce() -> vk::Result,
+        forward: impl FnOnce(vk::Fence) -> vk::Result,
     ) -> vk::Result {
-        // SAFETY: the caller's promise.
-        batches.for_each(|batch| unsafe { self.add_batch(device, queue, &batch) });
-        if fence != vk::Fence::null() {
-            let mut timeline = self.0.lock();
-            let end = timeline.end_of(queue);
-            timeline.fences.insert(fence, end);
+        let mut has_checks = false;
+        for batch in batches {
+            // SAFETY: each batch is valid, so its command buffers are executable.
+            has_checks |= unsafe { self.add_batch(device, queue, &batch) };
         }
+        let watched = self
+            .timeline
+            .lock()
+            .add_fence(device, queue, fence, has_checks);
         refresh_addresses(device);
-        let result = forward();
+        let result = forward(watched.map_or(fence, |watched| watched.fence));
         if result != vk::Result::SUCCESS {
-            self.0.lock().fences.remove(&fence);
+            self.timeline.lock().remove_fence(fence, watched);
+        } else if let Some(watched) = watched {
+            self.timeline.lock().queue(queue).watched.push_back(watched);
+        }
+        if has_checks {
+            device.watcher.start(device);
         }
         self.observe(device, result, || {})
     }
 
+    /// Says whether it has results to read.
+    ///
     /// # Safety
     /// The batch is valid.
-    unsafe fn add_batch(&self, device: &Device, queue: vk::Queue, batch: &Batch) {
+    unsafe fn add_batch(&self, device: &Device, queue: vk::Queue, batch: &Batch) -> bool {
         // SAFETY: the caller's promise.
         let executables = batch
             .commands
             .iter()
             .filter_map(|&handle| unsafe { commands::executable(handle) });
         let executables: Vec<_> = executables.collect();
-        let mut earlier = Results::default();
-        executables
-            .iter()
-            .for_each(|executable| executable.settle_for_submit(device, &mut earlier));
-        device.reporter().results(earlier);
+        if !executables.is_empty() {
+            self.read(device, |earlier| {
+                for executable in &executables {
+                    executable.settle_for_submit(device, earlier);
+                }
+            });
+        }
 
         let follows_addresses = executables
             .iter()
@@ -155,14 +177,33 @@ impl Queues {
                 pin
             });
 
-        let mut timeline = self.0.lock();
+        let mut timeline = self.timeline.lock();
         let (state, mut runs) = (timeline.queue(queue), Vec::new());
         for executable in &executables {
             let outer = LabelStack([&state.labels.0[..], &state.open_labels.0].concat());
             executable.start(&outer, &mut runs);
             state.open_labels.apply(&executable.label_change);
         }
+        let executions = runs.len();
         timeline.submit(queue, &batch.waits, runs, pin, &batch.signals);
+        drop(timeline);
+
+        let gaps = executables.iter().flat_map(|executable| &executable.gaps);
+        let gaps: Gaps = gaps
+            .copied()
+            .filter(|_| !device.settings().asks_nothing())
+            .collect();
+        device.reporter().start(executions, gaps);
+        executions > 0
+    }
+
+    /// Delivers the results that `read` gives, on a thread of the application's.
+    pub fn read(&self, device: &Device, read: impl FnOnce(&mut Results)) {
+        let (shared, mut results) = (self.reading.read(), Results::default());
+        read(&mut results);
+        device.reporter().write_results(results);
+        drop(shared);
+        device.reporter().flush();
     }
 
     /// Passes on the result of a call that may tell of finished work, after `on_success` if it
@@ -175,10 +216,27 @@ impl Queues {
     ) -> vk::Result {
         match result {
             vk::Result::SUCCESS => on_success(),
-            vk::Result::ERROR_DEVICE_LOST => self.all_done(device),
+            vk::Result::ERROR_DEVICE_LOST => self.lose_device(device),
             _ => {}
         }
         result
+    }
+
+    fn lose_device(&self, device: &Device) {
+        let oldest = self.timeline.lock().unread().into_iter().next();
+        let submission = oldest.map(|oldest| oldest.describe());
+        self.all_done(device);
+        if let Some(submission) = submission {
+            let message = format!("the device was lost before {submission} was seen to end");
+            device
+                .reporter()
+                .notice(Notice::of_gap(Gap::ResultsUnread, message));
+        }
+    }
+
+    /// Call it before the device is destroyed, once the watcher has stopped.
+    pub fn destroy_fences(&self, device: &Device) {
+        self.timeline.lock().destroy_fences(device);
     }
 
     pub fn all_done(&self, device: &Device) {
@@ -210,37 +268,43 @@ impl Queues {
     }
 
     pub fn add_semaphore(&self, semaphore: vk::Semaphore, ty: vk::SemaphoreType) {
-        self.0.lock().add_semaphore(semaphore, ty);
+        self.timeline.lock().add_semaphore(semaphore, ty);
     }
 
     pub fn remove_semaphore(&self, semaphore: vk::Semaphore) {
-        self.0.lock().remove_semaphore(semaphore);
+        self.timeline.lock().remove_semaphore(semaphore);
     }
 
     pub fn change_labels(&self, queue: vk::Queue, change: impl FnOnce(&mut LabelStack)) {
-        change(&mut self.0.lock().queue(queue).labels);
+        change(&mut self.timeline.lock().queue(queue).labels);
     }
 
     fn learn(&self, device: &Device, facts: impl FnOnce(&mut Timeline) -> Vec<Fact>) {
-        let conclusion = {
-            let mut timeline = self.0.lock();
+        self.read(device, |results| self.conclude(device, facts, results));
+    }
+
+    /// Writes the results of each submission that `facts` prove done, and gives those so far of
+    /// the work that they show to have advanced.
+    fn conclude(
+        &self,
+        device: &Device,
+        facts: impl FnOnce(&mut Timeline) -> Vec<Fact>,
+        so_far: &mut Results,
+    ) {
+        let Conclusion { finished, advanced } = {
+            let mut timeline = self.timeline.lock();
             let facts = facts(&mut timeline);
             timeline.conclude(facts)
         };
-        for submission in conclusion.finished {
+        for submission in finished {
             let mut results = Results::default();
             submission
                 .runs
                 .into_iter()
                 .for_each(|run| run.finish(device, &mut results));
-            device.reporter().results(results);
+            device.reporter().write_results(results);
         }
-        let mut results = Results::default();
-        conclusion
-            .advanced
-            .iter()
-            .for_each(|run| run.glimpse(device, &mut results));
-        device.reporter().results(results);
+        advanced.iter().for_each(|run| run.peek(device, so_far));
     }
 }
 
@@ -253,6 +317,8 @@ pub fn refresh_addresses(device: &Device) {
 
 fn report_failure(device: &Device, published: Result<(), Error>) {
     if let Err(error) = published {
-        device.reporter().notice(Notice::new(error.to_string()));
+        device
+            .reporter()
+            .notice(Notice::of_gap(Gap::CheckOff, error.to_string()));
     }
 }

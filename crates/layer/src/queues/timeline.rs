@@ -1,18 +1,19 @@
 //! Which submissions the application knows to be done, from what it has waited for.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Instant};
 
 use ash::vk;
 use rustc_hash::FxHashMap;
 use spv_instrument_runtime::AddressPin;
 
+use super::fences::Watched;
 use crate::commands::{LabelStack, Run};
 
 /// Past this many, a queue's submissions are dropped once their results were read by other means.
 const MOST_KEPT: usize = 1024;
 
 /// A submission, and so every earlier one on its queue.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Mark {
     queue: vk::Queue,
     serial: u64,
@@ -47,6 +48,27 @@ pub struct Submission {
     /// What must have happened before it could finish.
     implies: Vec<Fact>,
     _pin: Option<AddressPin>,
+    submitted: Instant,
+}
+
+/// A submission whose results are still to be read.
+pub struct Unread {
+    pub runs: Vec<Run>,
+    pub submitted: Instant,
+    /// Its place on its queue, from 0.
+    number: u64,
+}
+
+impl Unread {
+    /// What it runs, in the application's terms.
+    pub fn describe(&self) -> String {
+        const LISTED: usize = 3;
+        let mut runs: Vec<_> = self.runs.iter().take(LISTED).map(Run::describe).collect();
+        runs.extend(
+            (self.runs.len() > LISTED).then(|| format!("{} more", self.runs.len() - LISTED)),
+        );
+        format!("submission #{} ({})", self.number, runs.join("; "))
+    }
 }
 
 #[derive(Default)]
@@ -55,6 +77,8 @@ pub struct Queue {
     pub labels: LabelStack,
     /// Those that command buffers left open.
     pub open_labels: LabelStack,
+    /// The fences that tell the watcher how far it has come, oldest first.
+    pub watched: VecDeque<Watched>,
     pending: VecDeque<Submission>,
     /// How many submissions came before those.
     done: u64,
@@ -70,9 +94,12 @@ pub struct Conclusion {
 
 #[derive(Default)]
 pub struct Timeline {
-    queues: FxHashMap<vk::Queue, Queue>,
+    pub queues: FxHashMap<vk::Queue, Queue>,
     semaphores: FxHashMap<vk::Semaphore, Semaphore>,
+    /// The application's fences that are not known to be signalled.
     pub fences: FxHashMap<vk::Fence, Mark>,
+    /// The layer's own fences that are not in use.
+    pub spare_fences: Vec<vk::Fence>,
 }
 
 impl Timeline {
@@ -102,6 +129,26 @@ impl Timeline {
                 })
             })
             .collect()
+    }
+
+    /// The submissions whose results are still to be read, oldest first.
+    pub fn unread(&self) -> Vec<Unread> {
+        let pending = self
+            .queues
+            .values()
+            .flat_map(|queue| queue.pending.iter().zip(queue.done..));
+        let unread = pending.filter_map(|(submission, number)| {
+            let runs = submission.runs.iter().filter(|run| !run.is_stale());
+            let runs = Vec::from_iter(runs.cloned());
+            (!runs.is_empty()).then_some(Unread {
+                runs,
+                submitted: submission.submitted,
+                number,
+            })
+        });
+        let mut unread: Vec<_> = unread.collect();
+        unread.sort_by_key(|unread| unread.submitted);
+        unread
     }
 
     pub fn add_semaphore(&mut self, handle: vk::Semaphore, ty: vk::SemaphoreType) {
@@ -136,6 +183,7 @@ impl Timeline {
             runs,
             implies: implies.collect(),
             _pin: pin,
+            submitted: Instant::now(),
         };
         let state = self.queue(queue);
         state.pending.push_back(submission);

@@ -1,12 +1,18 @@
 //! The application's debug-utils messengers.
 
-use std::ffi::CString;
+use std::{
+    ffi::CString,
+    time::{Duration, Instant},
+};
 
 use ash::vk::{
     self, DebugUtilsMessageSeverityFlagsEXT as Severities, DebugUtilsMessageTypeFlagsEXT as Types,
 };
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use spv_instrument_report::{Line, Severity};
 
+use super::repeats;
 use crate::registry::Registry;
 
 const TYPE: Types = Types::VALIDATION;
@@ -16,6 +22,18 @@ pub struct Messengers {
     submit: Option<vk::PFN_vkSubmitDebugUtilsMessageEXT>,
     /// What each one listens for.
     listening: Registry<vk::DebugUtilsMessengerEXT, Severities>,
+    waiting: Mutex<Waiting>,
+}
+
+/// The lines that wait for a thread of the application's.
+#[derive(Default)]
+struct Waiting {
+    lines: Vec<Line>,
+    /// How many of them were printed instead, and when the first of the rest came.
+    printed: usize,
+    since: Option<Instant>,
+    /// A bug in many commands is told once in each place.
+    told: FxHashSet<u64>,
 }
 
 impl Messengers {
@@ -28,6 +46,7 @@ impl Messengers {
             instance,
             submit,
             listening: Registry::new(),
+            waiting: Mutex::default(),
         }
     }
 
@@ -54,7 +73,54 @@ impl Messengers {
                 .any(|wanted| wanted.contains(severity(line)))
     }
 
-    pub fn send(&self, line: &Line) {
+    /// Keeps the lines that a messenger wants.
+    pub fn hold(&self, lines: Vec<Line>) {
+        for line in lines.into_iter().filter(|line| self.want(line)) {
+            let mut waiting = self.waiting.lock();
+            if waiting.told.len() == repeats::MAX_KEPT {
+                waiting.told.clear();
+            }
+            let place = match &line {
+                Line::Finding(finding) => repeats::place(finding),
+                _ => None,
+            };
+            if place.is_none_or(|place| waiting.told.insert(place)) {
+                waiting.since.get_or_insert_with(Instant::now);
+                waiting.lines.push(line);
+            }
+        }
+    }
+
+    pub fn send_waiting(&self) {
+        let lines = {
+            let mut waiting = self.waiting.lock();
+            (waiting.printed, waiting.since) = (0, None);
+            std::mem::take(&mut waiting.lines)
+        };
+        lines.iter().for_each(|line| self.send(line));
+    }
+
+    /// The lines that have waited for `patience`, each once. They go on waiting.
+    pub fn overdue(&self, patience: Duration) -> Vec<Line> {
+        let mut waiting = self.waiting.lock();
+        if waiting
+            .since
+            .take_if(|since| since.elapsed() >= patience)
+            .is_none()
+        {
+            return Vec::new();
+        }
+        let count = waiting.lines.len();
+        let first = std::mem::replace(&mut waiting.printed, count);
+        waiting.lines[first..].to_vec()
+    }
+
+    /// Whether every line has been sent, or was overdue.
+    pub fn is_idle(&self) -> bool {
+        self.waiting.lock().since.is_none()
+    }
+
+    fn send(&self, line: &Line) {
         let Some(submit) = self.submit.filter(|_| self.want(line)) else {
             return;
         };

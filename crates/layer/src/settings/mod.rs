@@ -7,7 +7,7 @@ use std::path::PathBuf;
 pub use sources::Sources;
 use spv_instrument_core::Options;
 use spv_instrument_layer_api::settings::{self as key, List, Pattern, Switch};
-use spv_instrument_report::{Breakpoint, Check, Checks};
+use spv_instrument_report::{Breakpoint, Check, Checks, Gap, Notice};
 use spv_instrument_runtime::Sizes;
 
 pub struct Settings {
@@ -28,6 +28,14 @@ impl Settings {
         let mut options = Options::default();
         let checks: Checks = sources.value(key::CHECKS).unwrap_or_default();
         options.checks = checks.without(sources.value(key::SKIP).unwrap_or(Checks::NONE));
+        let explicit: Checks = sources.explicit(key::CHECKS).unwrap_or_default();
+        let explicit = explicit.without(sources.explicit(key::SKIP).unwrap_or(Checks::NONE));
+        if finds_nothing(options.checks) && !finds_nothing(explicit) {
+            let message = "the settings `checks` and `skip` leave no check on";
+            sources
+                .complaints
+                .push(Notice::of_gap(Gap::NoChecks, message));
+        }
         options.eager = sources.value(key::EAGER) == Some(Switch(true));
 
         let mut breakpoints =
@@ -52,7 +60,7 @@ impl Settings {
         let format: Option<String> = sources.value(key::FORMAT);
         Self {
             options,
-            strict: sources.value(key::STRICT) == Some(Switch(true)),
+            strict: sources.value(key::STRICT) != Some(Switch(false)),
             only: sources.value(key::ONLY),
             abort: sources.value(key::ABORT) == Some(Switch(true)),
             dump: sources.value(key::DUMP),
@@ -62,4 +70,14 @@ impl Settings {
             output: sources.value(key::OUTPUT),
         }
     }
+
+    /// Whether there is nothing to add to any shader, so that nothing can go unchecked.
+    pub fn asks_nothing(&self) -> bool {
+        self.options.checks == Checks::NONE && self.options.breakpoints.is_empty()
+    }
+}
+
+/// These two are switched on by settings of their own.
+fn finds_nothing(checks: Checks) -> bool {
+    checks.without(Check::Breakpoint).without(Check::Coverage) == Checks::NONE
 }

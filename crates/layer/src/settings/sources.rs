@@ -18,6 +18,10 @@ const FILE_PREFIX: &str = "spv_instrument.";
 pub struct Sources {
     /// Keys and values, of which the first with a key counts.
     given: Vec<(String, String)>,
+    /// How many of them come from the environment.
+    explicit: usize,
+    /// The file that gave any of them.
+    pub file: Option<PathBuf>,
     pub complaints: Vec<Notice>,
 }
 
@@ -32,10 +36,16 @@ impl Sources {
             Some((setting.key.to_owned(), value))
         });
         let mut given: Vec<_> = from_environment.collect();
-        let file = file_places().find_map(|place| fs::read(place).ok());
-        given.extend(parse_file(&String::from_utf8_lossy(
-            &file.unwrap_or_default(),
-        )));
+        let explicit = given.len();
+        let mut file = None;
+        if let Some((path, bytes)) =
+            file_places().find_map(|place| Some((place.clone(), fs::read(place).ok()?)))
+        {
+            given.extend(parse_file(&String::from_utf8_lossy(&bytes)));
+            file = std::path::absolute(path)
+                .ok()
+                .filter(|_| given.len() > explicit);
+        }
         // SAFETY: the caller's promise.
         given.extend(unsafe { from_application(chain) });
 
@@ -46,7 +56,17 @@ impl Sources {
         Self {
             complaints: complaints.collect(),
             given,
+            explicit,
+            file,
         }
+    }
+
+    /// The setting's value in the environment, where `exec` puts its options.
+    pub fn explicit<T: FromStr>(&self, setting: Setting) -> Option<T> {
+        let (_, value) = self.given[..self.explicit]
+            .iter()
+            .find(|(key, _)| key == setting.key)?;
+        value.parse().ok()
     }
 
     /// The setting's value, unless it is absent, empty or wrong.

@@ -56,7 +56,7 @@ impl Coverage {
             return;
         }
         let module = self.0.entry(manifest.hash).or_insert_with(|| ModuleCounts {
-            name: (manifest.name.clone()).unwrap_or_else(|| manifest.hash.to_string()),
+            name: (manifest.name.clone()).unwrap_or_else(|| manifest.shader_hash().to_string()),
             functions: Arc::clone(&manifest.coverage),
             counts: Vec::new(),
             paths: BTreeMap::new(),
@@ -72,6 +72,22 @@ impl Coverage {
                 None => _ = self.0.insert(hash, module),
             }
         }
+    }
+
+    /// What was counted after `earlier`, which is a reading of the same counters.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn since(mut self, earlier: &Self) -> Self {
+        self.0.retain(|hash, module| {
+            let Some(earlier) = earlier.0.get(hash) else {
+                return true;
+            };
+            for (count, earlier) in module.counts.iter_mut().zip(&earlier.counts) {
+                *count = count.saturating_sub(*earlier);
+            }
+            module.counts.iter().any(|&count| count != 0)
+        });
+        self
     }
 
     /// Renames each source file for which `path_of` gives a path. Compilers record names relative

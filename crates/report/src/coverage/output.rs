@@ -6,7 +6,7 @@ use lcov::Record;
 use serde_json::{Value as Json, json};
 
 use super::{Coverage, FileCoverage, ModuleCounts};
-use crate::{Summary, printable};
+use crate::{Summary, printable, table};
 
 /// How many things of one kind there are, and how many of them ran.
 #[derive(Clone, Copy, Default)]
@@ -50,23 +50,10 @@ impl Coverage {
         let heading = ["coverage", "lines", "functions", "branches"].map(String::from);
         let [lines, functions, branches] = total.map(Tally::to_json);
         let totals = json!({"lines": lines, "functions": functions, "branches": branches});
-        let table = table([heading].into_iter().chain(cells).collect());
+        let table = table(&Vec::from_iter([heading].into_iter().chain(cells)), 1);
         summary.message = format!("{table}\n\n{}", summary.message);
         summary.with("coverage", totals)
     }
-}
-
-fn table(rows: Vec<[String; 4]>) -> String {
-    // Padding past this would only push the numbers out of sight.
-    const WIDEST: usize = 100;
-    let [a, b, c, d] = [0, 1, 2, 3].map(|column| {
-        let widths = rows.iter().map(|row| row[column].chars().count());
-        widths.max().unwrap_or(0).min(WIDEST)
-    });
-    let lines = rows.iter().map(|[name, lines, functions, branches]| {
-        format!("{name:a$}  {lines:>b$}  {functions:>c$}  {branches:>d$}")
-    });
-    lines.collect::<Vec<_>>().join("\n")
 }
 
 impl ModuleCounts {

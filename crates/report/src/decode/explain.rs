@@ -10,9 +10,6 @@ use crate::{
     Source, Stage, ValueType, layout::fetch, message::fill,
 };
 
-/// Each finding has a copy of its line, and a generated source can be one line of megabytes.
-const MAX_LINE_BYTES: usize = 1024;
-
 /// A module's embedded source, split into lines when a finding first needs one.
 pub(super) struct Texts<'a> {
     manifest: &'a Manifest,
@@ -36,7 +33,7 @@ impl<'a> Texts<'a> {
             .get(&*source.file)
             .zip((source.line as usize).checked_sub(1));
         let text = line.and_then(|(lines, index)| lines.get(index));
-        let text = text.filter(|text| text.len() <= MAX_LINE_BYTES);
+        let text = text.filter(|text| text.len() <= Source::MAX_TEXT_BYTES);
         Source {
             text: text.map(|&text| text.to_owned()),
             ..source.clone()
@@ -79,6 +76,9 @@ impl Run<'_, '_> {
             .filter(|note| note.complete)
             .map(|note| note.text)
             .collect();
+        if severity != message.severity {
+            notes.push(Message::LEGAL.to_owned());
+        }
         if record.is_none() {
             notes.push("the record of its invocation and values was lost".to_owned());
         }
@@ -103,15 +103,20 @@ impl Run<'_, '_> {
             pipeline: None,
             shader: Shader {
                 name: self.manifest.name.clone(),
-                hash: self.manifest.hash,
+                hash: self.manifest.shader_hash(),
+                instrumented_hash: self.manifest.hash,
             },
             stage: record.and_then(Record::stage).or_else(|| self.only_stage()),
             function: site.function.clone(),
+            function_id: site.function_id,
+            site: id.0,
             source: site
                 .source
                 .as_ref()
                 .map(|source| self.texts.complete(source)),
             instruction: site.instruction.clone(),
+            disassembly: (self.manifest.disassembly.get(&site.instruction.number))
+                .map_or(Vec::new(), |text| text.lines().map(str::to_owned).collect()),
             related,
             command: Command {
                 name: name.map(str::to_owned),

@@ -9,7 +9,7 @@ use buffer::{Buffer, Record, Row};
 use explain::{Run, Texts};
 
 use crate::{
-    Check, Coverage, Finding, Input, Manifest, ModuleId, Notice, SiteId, Slot, layout::header,
+    Check, Coverage, Finding, Gap, Input, Manifest, ModuleId, Notice, SiteId, Slot, layout::header,
 };
 
 /// Why a results buffer cannot be read.
@@ -228,7 +228,7 @@ impl<'a> Decoder<'a> {
             );
             notices.push(Notice {
                 lost: Some(lost),
-                ..Notice::new(message)
+                ..Notice::of_gap(Gap::ResultsLost, message)
             });
         }
         if let lost @ 1.. = self.buffer.lost(header::PRINTF) {
@@ -237,11 +237,12 @@ impl<'a> Decoder<'a> {
             notices.push(Notice {
                 lost: Some(lost),
                 check: Some(Check::Printf),
-                ..Notice::new(message)
+                ..Notice::of_gap(Gap::ResultsLost, message)
             });
         }
         if self.damaged || !self.records.is_empty() {
-            notices.push(Notice::new(
+            notices.push(Notice::of_gap(
+                Gap::ResultsLost,
                 "part of the results buffer is damaged, so findings may be missing; \
                  an unchecked write may have landed in it",
             ));

@@ -86,9 +86,21 @@ impl App {
             "{}",
             report.outcome
         );
-        report
-            .outcome
-            .expect_status((report.summary()["errors"] != 0).into());
+        let summary = report.summary();
+        let (status, verdict) = match (summary["errors"] != 0, summary["gaps"].is_array()) {
+            (true, _) => (1, "failed"),
+            (false, true) => (3, "incomplete"),
+            (false, false) => (0, "passed"),
+        };
+        report.outcome.expect_status(status);
+        assert_eq!(summary["verdict"], verdict, "{}", report.outcome);
+        let unchecked =
+            ["pipelines_unchecked", "commands_unchecked"].map(|name| summary[name] != 0);
+        assert!(
+            status != 3 || unchecked.contains(&true),
+            "{}",
+            report.outcome
+        );
         report
     }
 
@@ -199,6 +211,19 @@ impl Report {
             |(notice, text): (&&Value, &&str)| notice["message"].as_str().unwrap().contains(text);
         let agrees = notices.len() == texts.len() && notices.iter().zip(texts).all(says);
         assert!(agrees, "expected notices {texts:?}, got {}", self.outcome);
+        self
+    }
+
+    /// The run must be incomplete, for just these reasons.
+    #[track_caller]
+    pub fn expect_gaps(&self, gaps: &[&str]) -> &Self {
+        let found = (&self.summary()["verdict"], &self.summary()["gaps"]);
+        assert_eq!(
+            found,
+            (&json!("incomplete"), &json!(gaps)),
+            "{}",
+            self.outcome
+        );
         self
     }
 

@@ -159,6 +159,24 @@ impl Gpu {
         ty: vk::DescriptorType,
         ranges: &[vk::DescriptorBufferInfo],
     ) -> vk::DescriptorSet {
+        let set = self.empty_set(layout, ty, ranges.len() as u32);
+        self.update_descriptor_sets(
+            &[vk::WriteDescriptorSet::default()
+                .dst_set(set)
+                .descriptor_type(ty)
+                .buffer_info(ranges)],
+            &[],
+        );
+        set
+    }
+
+    /// A set with nothing written, whose binding 0 has `count` descriptors if its length is variable.
+    pub unsafe fn empty_set(
+        &self,
+        layout: vk::DescriptorSetLayout,
+        ty: vk::DescriptorType,
+        count: u32,
+    ) -> vk::DescriptorSet {
         let sizes = [vk::DescriptorPoolSize {
             ty,
             descriptor_count: 16,
@@ -172,24 +190,16 @@ impl Gpu {
             )
             .unwrap();
         self.defer(move |gpu| gpu.destroy_descriptor_pool(pool, None));
-        let (layouts, counts) = ([layout], [ranges.len() as u32]);
+        let (layouts, counts) = ([layout], [count]);
         let mut counts = vk::DescriptorSetVariableDescriptorCountAllocateInfo::default()
             .descriptor_counts(&counts);
         let mut info = vk::DescriptorSetAllocateInfo::default()
             .descriptor_pool(pool)
             .set_layouts(&layouts);
-        if ranges.len() > 1 {
+        if count > 1 {
             info = info.push_next(&mut counts);
         }
-        let set = self.allocate_descriptor_sets(&info).unwrap()[0];
-        self.update_descriptor_sets(
-            &[vk::WriteDescriptorSet::default()
-                .dst_set(set)
-                .descriptor_type(ty)
-                .buffer_info(ranges)],
-            &[],
-        );
-        set
+        self.allocate_descriptor_sets(&info).unwrap()[0]
     }
 
     pub unsafe fn layout(&self, sets: &[vk::DescriptorSetLayout]) -> vk::PipelineLayout {

@@ -9,21 +9,23 @@ use sources::Sources;
 use spv_instrument_harness::Pictures;
 use spv_instrument_report::{Check, Coverage, Summary};
 
-use super::case::{Case, EXPECTED, Item, Standing, Status};
+use super::Conclusion;
+use super::case::{Case, Item, Standing, Status};
 
 const STYLE: &str = include_str!("style.css");
-/// The most diagnostics, and the most printf lines, shown for one scenario.
+/// The most diagnostics shown for one scenario.
 const MOST_SHOWN: usize = 500;
 
-pub(super) fn page(cases: &[Case], summary: &Summary, coverage: &Coverage) -> String {
+pub(super) fn page(
+    cases: &[Case],
+    conclusion: &Conclusion<'_>,
+    summary: &Summary,
+    coverage: &Coverage,
+) -> String {
     let sources = Sources::new(cases, coverage);
     let mut cases: Vec<_> = cases.iter().collect();
     cases.sort_by_key(|case| !case.status.is_failure());
-    let verdict = if cases.first().is_some_and(|case| case.status.is_failure()) {
-        "failed"
-    } else {
-        "passed"
-    };
+    let (verdict, sites) = (conclusion.verdict.name(), site_table(conclusion));
     let sections: String = cases.iter().map(|case| section(case, &sources)).collect();
     format!(
         "<!doctype html>\n<html lang=en><head><meta charset=utf-8>\
@@ -31,10 +33,30 @@ pub(super) fn page(cases: &[Case], summary: &Summary, coverage: &Coverage) -> St
          <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\
          <title>spv-instrument: {verdict}</title><style>{STYLE}</style></head>\n<body>\
          <h1>spv-instrument <span class=\"badge {verdict}\">{verdict}</span></h1><p class=summary>{}</p>\n\
-         {sections}\n{}</body></html>\n",
+         {sections}\n{sites}{}</body></html>\n",
         escape(&headline(summary)),
         sources.listings()
     )
+}
+
+fn site_table(conclusion: &Conclusion<'_>) -> String {
+    let row = |(number, cells): (usize, &[String; 4])| {
+        let tag = if number == 0 { "th" } else { "td" };
+        format!(
+            "<tr>{}</tr>",
+            cells
+                .each_ref()
+                .map(|cell| format!("<{tag}>{}</{tag}>", escape(cell)))
+                .concat()
+        )
+    };
+    match &conclusion.sites.cells()[..] {
+        [] => String::new(),
+        rows => format!(
+            "<h2>Sites</h2><table class=sites>{}</table>\n",
+            rows.iter().enumerate().map(row).collect::<String>()
+        ),
+    }
 }
 
 /// The summary on one line, without the coverage table that a blank line sets off before it.
@@ -56,6 +78,10 @@ fn section(case: &Case, sources: &Sources) -> String {
             shown(&printed, |item| escape(&item.line.to_text(false)) + "\n")
         );
     }
+    body.extend(
+        case.omitted()
+            .map(|omitted| format!("<p><i>{}</i></p>", escape(&omitted))),
+    );
     body.extend(case.pictures.iter().map(pictures));
     let aside = match &case.status {
         Status::Skipped(reason) => escape(reason),
@@ -87,12 +113,14 @@ fn shown(items: &[&Item], html: impl Fn(&Item) -> String) -> String {
 }
 
 fn diagnostic(item: &Item, case: &Case, sources: &Sources) -> String {
-    let (class, remark) = match &item.standing {
-        Standing::Plain => (item.severity().to_string(), None),
-        Standing::Expected => ("accepted".to_owned(), Some(EXPECTED.to_owned())),
-        Standing::Suppressed(reason) => {
-            ("accepted".to_owned(), Some(format!("suppressed: {reason}")))
-        }
+    let class = if item.is_accepted() {
+        "accepted".to_owned()
+    } else {
+        item.severity().to_string()
+    };
+    let remark = match &item.standing {
+        Standing::Suppressed(reason) => Some(format!("suppressed: {reason}")),
+        standing => standing.remark().map(str::to_owned),
     };
     let notes: String = remark
         .into_iter()

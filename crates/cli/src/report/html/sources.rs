@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use spv_instrument_layer_api::read_shader_source;
 use spv_instrument_report::{Coverage, FileCoverage, Line, Source};
 
 use super::highlight::{self, escape};
-use crate::files;
-use crate::report::case::{Case, Standing, relative};
 
-const MAX_BYTES: usize = 4 << 20;
+use crate::report::case::{Case, relative};
+
 const CONTEXT_LINES: usize = 3;
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Sources {
             if let (Line::Finding(_), Some(source)) = (&item.line, item.source()) {
                 let file = all.entry(case.path_of(source).to_owned()).or_default();
                 file.marked.extend(
-                    (item.standing == Standing::Plain
+                    (!item.is_accepted()
                         && item.severity() > spv_instrument_report::Severity::Info)
                         .then_some(source.line),
                 );
@@ -174,22 +174,4 @@ impl File {
 
 fn row(attributes: &str, number: usize, count: &str, html: &str) -> String {
     format!("<tr {attributes}><td class=line>{number}</td>{count}<td>{html}</td></tr>")
-}
-
-/// A module can name any file as its source, and the page is often published, so only files
-/// with a shader's extension are read.
-fn read_shader_source(path: &Path) -> Option<String> {
-    const EXTENSIONS: &str = "vert frag comp tesc tese geom task mesh rgen rmiss rchit rahit rint rcall glsl hlsl hlsli slang wgsl";
-    let extension = path.extension()?.to_str()?;
-    if !path.is_file()
-        || !EXTENSIONS
-            .split(' ')
-            .any(|known| known.eq_ignore_ascii_case(extension))
-    {
-        return None;
-    }
-    files::load(path, MAX_BYTES, |bytes| {
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    })
-    .ok()
 }

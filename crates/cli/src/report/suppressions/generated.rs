@@ -54,11 +54,16 @@ impl Generated {
                 .clone()
                 .unwrap_or_else(|| finding.shader.hash.to_string()),
         };
+        let text = finding
+            .source
+            .as_ref()
+            .and_then(|source| Some(source.text.as_ref()?.trim()));
         let rule = Rule {
             check: Some(finding.check),
             file: Some(file),
             function: Some(finding.function.to_string()),
             line: finding.source.as_ref().map(|source| source.line),
+            text: text.map(str::to_owned).filter(|text| !text.is_empty()),
             reason: String::new(),
         };
         self.rules

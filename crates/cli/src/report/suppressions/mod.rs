@@ -7,7 +7,7 @@ use std::path::{self, Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use spv_instrument_harness::syntax_hint;
-use spv_instrument_report::{Finding, Notice, Severity};
+use spv_instrument_report::{Check, Checks, Finding, Notice, Severity};
 use toml::Spanned;
 
 use super::case::Case;
@@ -27,6 +27,8 @@ struct Entry {
 pub(super) struct Suppressions {
     entries: Vec<Entry>,
     generated: Option<Generated>,
+    /// The checks that were on anywhere.
+    checks: Checks,
 }
 
 impl Suppressions {
@@ -34,6 +36,7 @@ impl Suppressions {
         let mut suppressions = Self {
             entries: Vec::new(),
             generated: None,
+            checks: Checks::NONE,
         };
         let resolve = |path: Option<&Path>| path?.canonicalize().ok();
         let is_one_file = given == generate
@@ -73,10 +76,11 @@ impl Suppressions {
                 let is_narrow = rule.check.is_some()
                     || rule.file.is_some()
                     || rule.function.is_some()
-                    || rule.line.is_some();
+                    || rule.line.is_some()
+                    || rule.text.is_some();
                 ensure!(
                     is_narrow,
-                    "line {line}: this entry would hide everything; expected `check`, `file`, `function` or `line`"
+                    "line {line}: this entry would hide everything; expected `check`, `file`, `function`, `line` or `text`"
                 );
                 self.entries.push(Entry {
                     rule,
@@ -112,14 +116,26 @@ impl Suppressions {
         None
     }
 
+    pub fn add_checks(&mut self, checks: &[Check]) {
+        self.checks = self.checks.with(Checks::from_iter(checks.iter().copied()));
+    }
+
     /// How many findings were suppressed.
     pub fn hidden(&self) -> usize {
         self.entries.iter().map(|entry| entry.uses).sum()
     }
 
-    /// Writes the generated file, and names the entries that hid nothing.
+    /// Writes the generated file, and names the entries that hid nothing though their check was on.
     pub fn finish(&mut self) -> Result<Vec<Notice>> {
-        let unused = self.entries.iter().filter(|entry| entry.uses == 0);
+        let was_on = |rule: &Rule| {
+            rule.check.map_or(self.checks != Checks::NONE, |check| {
+                self.checks.contains(check)
+            })
+        };
+        let unused = self
+            .entries
+            .iter()
+            .filter(|entry| entry.uses == 0 && was_on(&entry.rule));
         let mut messages: Vec<_> = unused
             .map(|entry| {
                 format!(

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use spv_instrument_harness::{ends_with_path, is_in_file};
-use spv_instrument_report::{Check, Finding};
+use spv_instrument_report::{Check, Finding, Source};
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields, bound(deserialize = "T: Deserialize<'de>"))]
@@ -22,6 +22,8 @@ pub(super) struct Rule {
     pub function: Option<String>,
     #[serde(default, deserialize_with = "quoted_or_not")]
     pub line: Option<u32>,
+    /// The source line, which holds in place of `line` wherever the source can be had.
+    pub text: Option<String>,
     pub reason: String,
 }
 
@@ -50,19 +52,32 @@ impl Rule {
         let is_in = |file: &String| {
             is_in_file(finding, file)
                 || path.is_some_and(|path| ends_with_path(&path.to_string_lossy(), file))
-                || *file == finding.shader.hash.to_string()
+                || [finding.shader.hash, finding.shader.instrumented_hash]
+                    .iter()
+                    .any(|hash| *file == hash.to_string())
+        };
+        let is_function = |function: &String| {
+            *function == *finding.function
+                || finding
+                    .function_id
+                    .is_some_and(|id| *function == format!("%{id}"))
         };
         self.check.is_none_or(|check| check == finding.check)
-            && self.line.is_none_or(|line| {
-                finding
-                    .source
-                    .as_ref()
-                    .is_some_and(|source| source.line == line)
-            })
-            && self
-                .function
-                .as_ref()
-                .is_none_or(|function| *function == *finding.function)
+            && self.is_at(finding.source.as_ref())
+            && self.function.as_ref().is_none_or(is_function)
             && self.file.as_ref().is_none_or(is_in)
+    }
+
+    fn is_at(&self, source: Option<&Source>) -> bool {
+        let code = |text: &str| text.split_whitespace().collect::<String>();
+        match (
+            &self.text,
+            source.and_then(|source| source.text.as_ref()),
+            self.line,
+        ) {
+            (Some(wanted), Some(found), _) => code(wanted) == code(found),
+            (_, _, Some(line)) => source.is_some_and(|source| source.line == line),
+            (text, _, None) => text.is_none(),
+        }
     }
 }

@@ -8,13 +8,13 @@ use crate::shared::{Report, record_type};
 /// A format that can be printed.
 pub(super) struct Template {
     pub text: String,
-    /// How many of the arguments it shows.
-    pub used: usize,
+    /// The arguments that it shows, each with the number of components that it asks for.
+    pub arguments: Vec<(Id, u32)>,
     /// Where it does not match them.
     pub flaws: Vec<String>,
 }
 
-/// `%`, flags, width, precision, `v` with a count, `l` and a letter.
+/// `%`, flags, width, precision, `v` with a count, a length modifier and a letter.
 struct Specifier<'f> {
     written: &'f str,
     /// The flags, width and precision.
@@ -31,7 +31,7 @@ pub(super) fn translate(
     arguments: &[Id],
 ) -> Result<Template, String> {
     let (mut text, mut flaws, mut used, mut words) = (String::new(), Vec::new(), 0, 0);
-    let mut rest = format;
+    let (mut rest, mut shown) = (format, Vec::new());
     while let Some(start) = rest.find('%') {
         text += &Message::literal(&rest[..start]);
         rest = &rest[start..];
@@ -51,16 +51,17 @@ pub(super) fn translate(
             .ok_or_else(|| format!("`{written}` has no argument"))?
             .ok_or_else(|| format!("argument {used} is no scalar, vector or pointer"))?;
         let mismatch = || format!("`{written}` is given {}", describe(ty, components));
-        if components != specifier.components {
+        if (components == 1) != (specifier.components == 1) {
             return Err(mismatch());
         }
-        flaws.extend((!specifier.takes(ty)).then(mismatch));
+        flaws.extend((!specifier.takes(ty) || components != specifier.components).then(mismatch));
         let (layout, letter) = (specifier.layout, specifier.letter_for(ty));
         text += &format!(
             "{{%{layout}{}{letter}}}",
             length(input, arguments[used - 1])
         );
-        words += (components * ty.words()) as usize;
+        words += (specifier.components * ty.words()) as usize;
+        shown.push((arguments[used - 1], specifier.components));
         rest = &rest[written.len()..];
     }
     if words > Report::MAX_WORDS {
@@ -73,7 +74,11 @@ pub(super) fn translate(
         flaws.push(format!("it uses {used} of {} arguments", arguments.len()));
     }
     text += &Message::literal(rest);
-    Ok(Template { text, used, flaws })
+    Ok(Template {
+        text,
+        arguments: shown,
+        flaws,
+    })
 }
 
 /// The field that shows a value of type `ty` plainly.
@@ -82,10 +87,9 @@ pub(super) fn plain_field(ty: ValueType) -> String {
 }
 
 /// Adds the arguments that a template's fields stand for, which have no names.
-pub(super) fn with_arguments(report: Report, arguments: &[Id]) -> Report {
-    arguments
-        .iter()
-        .fold(report, |report, &id| report.value("", id))
+pub(super) fn with_arguments(report: Report, arguments: &[(Id, u32)]) -> Report {
+    let add = |report: Report, &(id, components): &(Id, u32)| report.argument(id, components);
+    arguments.iter().fold(report, add)
 }
 
 impl<'f> Specifier<'f> {
@@ -99,15 +103,21 @@ impl<'f> Specifier<'f> {
             &text[1..text.len() - rest.len()],
             &sizes[..sizes.len() - rest.len()],
         );
-        let mut components = 1;
+        // Khronos takes the length modifier on either side of `v`.
+        let (mut is_long, mut components) = (false, 1);
+        let mut skip_length = |rest: &'f str| {
+            let after = rest.trim_start_matches(['l', 'h', 'j', 'z', 't', 'L']);
+            is_long |= rest[..rest.len() - after.len()].contains(|c| c != 'h');
+            after
+        };
+        rest = skip_length(rest);
         if let [b'v', count @ b'2'..=b'4', ..] = rest.as_bytes() {
-            (components, rest) = (u32::from(count - b'0'), &rest[2..]);
+            (components, rest) = (u32::from(count - b'0'), skip_length(&rest[2..]));
         }
         let (is_long, letter, length) = match rest.chars().take(2).collect::<Vec<_>>()[..] {
             // Khronos's other name for `lx`. With a narrower argument the `l` is plain text.
             ['u', 'l'] if is_wide => (true, 'x', 2),
-            ['l', letter] => (true, letter, 1 + letter.len_utf8()),
-            [letter, ..] => (false, letter, letter.len_utf8()),
+            [letter, ..] => (is_long, letter, letter.len_utf8()),
             [] => {
                 return Err(format!(
                     "it ends inside `{text}`; write %% for a percent sign"

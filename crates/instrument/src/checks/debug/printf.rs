@@ -40,7 +40,7 @@ fn print(context: &mut Context<'_>, call: Instruction<'_>) {
                 context.skip(Check::Printf, inst, reason);
             }
             let report = Report::new(Check::Printf, inst, template.text);
-            let report = format::with_arguments(report, &arguments[..template.used]);
+            let report = format::with_arguments(report, &template.arguments);
             report_if_chosen(context, inst, None, |_| report);
         }
     }

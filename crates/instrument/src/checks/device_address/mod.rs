@@ -1,7 +1,8 @@
 //! `device-address`: an access through a physical pointer that leaves its buffer, or is misaligned.
 //!
 //! Each access is compared with the window of its pointer's root, in a way that is quick and can
-//! doubt too much. Only a doubtful access is judged exactly.
+//! doubt too much. Only a doubtful access is judged exactly, and only one
+//! that is not wholly in a live buffer is dropped.
 
 mod bits;
 mod flow;
@@ -22,7 +23,9 @@ use crate::shared::{
     pointer_class,
 };
 
-const NO_FAULT: u32 = 5;
+/// What `address_fault` in shaders/addresses.wgsl gives. The faults before these are dropped.
+const MISALIGNED: u32 = 4;
+const IN_ANOTHER_BUFFER: u32 = 5;
 const UNKNOWN_SIZE: &str = "the size of the access is not known";
 
 pub(super) fn run(context: &mut Context<'_>) {
@@ -92,14 +95,15 @@ fn check<'m>(
         }
     };
     let is_reached = at.valid_so_far(inst);
+    let is_intact = at.is_intact(access.pointer, inst);
     let (is_doubtful, passes) = (at.and(leaves, is_reached), at.module.boolean(true));
     let valid = at.when_value(is_doubtful, passes, |at| {
         let address = address(at, access.pointer);
-        let (fault, none) = (
-            at.call_helper("address_fault", &[window, address, size, low_bits]),
-            at.uint(NO_FAULT),
-        );
-        let valid = at.test(Op::IEqual, &[fault, none]);
+        let fault = at.call_helper("address_fault", &[window, address, size, low_bits]);
+        let is_no_error = at.compare_bits(Op::UGreaterThanEqual, fault, IN_ANOTHER_BUFFER.into());
+        let follows_error = at.not(is_intact);
+        let is_silent = at.or(is_no_error, follows_error);
+        let stays = at.compare_bits(Op::INotEqual, fault, IN_ANOTHER_BUFFER.into());
         let base = at.call_helper("window_base", &[window]);
         let name = element_name(at.input, path);
         let report = Report::new(Check::DeviceAddress, inst, "")
@@ -109,14 +113,25 @@ fn check<'m>(
             .note("it covers {bytes} {bytes:byte:bytes} at {address}")
             .element(&name);
         let subject = format!("{} {}", access.kind.phrase(), name.text);
-        at.require_one_of(valid, fault, report, wordings(&subject, alignment));
-        valid
+        at.require_one_of(
+            is_silent,
+            fault,
+            report.clone(),
+            wordings(&subject, alignment),
+        );
+        let text = format!("{subject} is out of the bounds of its buffer, and lands in another");
+        let note = "it was carried out, since a host may offset a base on purpose";
+        at.require(stays, report.text(text).warning().note(note));
+        at.compare_bits(Op::UGreaterThanEqual, fault, MISALIGNED.into())
     });
     at.guard(inst, valid, Remedy::Skip);
 }
 
-/// The headline and VUID of each fault, in the order of shaders/addresses.wgsl.
-fn wordings(subject: &str, alignment: u32) -> [(String, Option<&'static str>); NO_FAULT as usize] {
+/// The headline and VUID of each error, in the order of shaders/addresses.wgsl.
+fn wordings(
+    subject: &str,
+    alignment: u32,
+) -> [(String, Option<&'static str>); IN_ANOTHER_BUFFER as usize] {
     const IN_A_BUFFER: &str = "VUID-RuntimeSpirv-PhysicalStorageBuffer64-11819";
     const ALIGNED: &str = "VUID-RuntimeSpirv-PhysicalStorageBuffer64-06315";
     let misaligned = format!("is misaligned: its address must be a multiple of {alignment}");

@@ -19,8 +19,6 @@ use super::{
 };
 use crate::shared::{At, Context, chain_shape};
 
-const HALF_AN_ADDRESS: &str =
-    "an address's low word passes through a variable that cannot be followed";
 /// A decode function's block can lie in a descriptor's buffer, which the address table need not have.
 const FROM_THE_DRIVER: &str =
     "the driver passes this pointer to a cooperative matrix's callback, so its buffer is not known";
@@ -35,9 +33,9 @@ enum Origin<'m> {
     Place(Instruction<'m>, Id),
     /// The instruction's result is a root.
     Root(Instruction<'m>),
-    /// Nothing can be said of the instruction's result, for this reason.
-    Lost(Instruction<'m>, &'static str),
-    /// The value is undefined, or no address. Its window is empty, so no access fits.
+    /// The driver passed the parameter, so nothing can be said of it.
+    Lost(Instruction<'m>),
+    /// The value is undefined, or half an address. Its window is empty, so each access is searched for.
     Unknown,
 }
 
@@ -115,8 +113,8 @@ impl<'m> Windows<'m> {
                     break context.after(def.inst()).load(variable);
                 }
                 Origin::Root(def) => break self.look_up(context, def, value),
-                Origin::Lost(def, reason) => {
-                    self.list_lost(context, def, reason);
+                Origin::Lost(def) => {
+                    self.list_lost(context, def);
                     break context.after(def.inst()).call_helper("open_window", &[]);
                 }
                 Origin::Unknown => break self.empty,
@@ -134,8 +132,8 @@ impl<'m> Windows<'m> {
         for _ in 0..MAX_STEPS {
             match self.origin(pointer) {
                 Origin::Value(earlier) => pointer = earlier,
-                Origin::Lost(def, reason) => {
-                    self.list_lost(context, def, reason);
+                Origin::Lost(def) => {
+                    self.list_lost(context, def);
                     return true;
                 }
                 _ => break,
@@ -144,9 +142,9 @@ impl<'m> Windows<'m> {
         false
     }
 
-    fn list_lost(&mut self, context: &mut Context<'m>, def: Instruction<'m>, reason: &str) {
+    fn list_lost(&mut self, context: &mut Context<'m>, def: Instruction<'m>) {
         if self.lost.insert(def.inst()) {
-            context.skip(Check::DeviceAddress, def.inst(), reason);
+            context.skip(Check::DeviceAddress, def.inst(), FROM_THE_DRIVER);
         }
     }
 
@@ -219,7 +217,7 @@ impl<'m> Windows<'m> {
                 .places
                 .cell(def.id(0))
                 .map(|cell| Origin::Place(def, cell)),
-            _ if self.places.is_from_driver(value) => return Origin::Lost(def, FROM_THE_DRIVER),
+            _ if self.places.is_from_driver(value) => return Origin::Lost(def),
             (Op::FunctionParameter, _) => Some(Origin::Place(def, value)),
             (Op::FunctionCall, _) => Some(Origin::Place(def, def.id(0))),
             (_, Derivation::Same(earlier)) => {
@@ -233,7 +231,7 @@ impl<'m> Windows<'m> {
         };
         match followed.filter(|_| !flow.is_mixed(value)) {
             Some(origin) => origin,
-            None if form == Form::LowWord => Origin::Lost(def, HALF_AN_ADDRESS),
+            None if form == Form::LowWord => Origin::Unknown,
             None => Origin::Root(def),
         }
     }

@@ -53,13 +53,12 @@ pub(super) fn vector(context: &mut Context<'_>, instruction: Instruction<'_>) {
         .def(vector)
         .filter(|def| def.op() == Op::Load)
         .map_or(vector, |load| load.id(0));
-    let name = input.name(variable).unwrap_or_else(|| vector.to_string());
+    let name = match input.name(variable) {
+        Some(name) => format!("{}[{{index}}]", Message::literal(&name)),
+        None => "a vector's component [{index}]".to_owned(),
+    };
     let verb = if is_write { "write" } else { "read" };
-    let text = format!(
-        "{verb} of {}[{{index}}], but {}",
-        Message::literal(&name),
-        size(input, ty)
-    );
+    let text = format!("{verb} of {name}, but {}", size(input, ty));
     let report = Report::new(Check::ArrayBounds, inst, text)
         .value("index", index)
         .value("limit", limit);

@@ -5,8 +5,11 @@
 //! it uses the parameter. Vulkan has no recursion, so one set of variables is enough.
 
 use rustc_hash::FxHashMap;
-use spv_instrument_ir::{Id, Inst, Instruction, spirv::Op};
-use spv_instrument_report::Check;
+use spv_instrument_ir::{
+    Id, Inst, Instruction,
+    spirv::{Op, StorageClass},
+};
+use spv_instrument_report::{Check, Severity};
 
 use super::{
     Memory, Test, Use,
@@ -86,7 +89,11 @@ impl Calls {
         if let [site, values @ ..] = &self.load_failure(at, root)[..] {
             let none = at.uint(NO_SITE);
             let valid = at.test(Op::IEqual, &[*site, none]);
-            at.require_error_at(valid, *site, values);
+            let check = match at.input.pointee_of(root) {
+                None | Some((StorageClass::UniformConstant, _)) => Check::DescriptorIndex,
+                Some(_) => Check::ArrayBounds,
+            };
+            at.require_at((check, Severity::Error), valid, *site, values);
             at.guard(inst, valid, remedy);
         }
     }

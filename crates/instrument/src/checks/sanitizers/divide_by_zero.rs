@@ -58,6 +58,17 @@ fn check(
         let safe = at.select(valid, operand, harmless);
         at.module.set_operand(inst, index, safe.0);
     }
+    let intact = at.is_intact(divisor, inst);
+    if at.module.constant(intact).is_none() {
+        let (yes, ty) = (at.module.boolean(true), at.module.type_of(valid));
+        let count = at.component_count(valid) as usize;
+        let all = if count == 1 {
+            yes
+        } else {
+            at.value(Op::CompositeConstruct, ty, &vec![yes; count])
+        };
+        valid = at.select(intact, valid, all);
+    }
     let report = Report::new(CHECK, inst, text).note(note);
     let report = report.value("dividend", dividend).value("divisor", divisor);
     context.require_where_used(uses, inst, valid, report);

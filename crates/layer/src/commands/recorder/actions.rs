@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spv_instrument_report::{CommandKind, Draw, Notice};
+use spv_instrument_report::{CommandKind, Draw, Gap, Notice};
 use spv_instrument_runtime::{Binding, Recording};
 
 use super::{Recorder, Take};
@@ -12,7 +12,7 @@ use crate::{
         sets::Target,
     },
     device::Device,
-    pipelines::Unchecked,
+    pipelines::{Program, Unchecked},
 };
 
 /// A command that runs shaders.
@@ -21,6 +21,8 @@ pub enum Action {
     /// A draw that fetches vertices, with its `firstInstance` or else 0.
     Fetching(CommandKind, u32),
     Other(CommandKind, Point),
+    /// Generated commands, which can bind vertex buffers that the layer never sees.
+    Generated(CommandKind, Point),
     /// Generated commands, whose sets must be those that they were preprocessed with.
     Preprocessed(Point),
 }
@@ -34,7 +36,9 @@ impl Recorder {
     pub unsafe fn run(&mut self, action: Action, forward: impl FnOnce()) {
         let point = match action {
             Action::Fetching(..) => Point::Graphics,
-            Action::Other(_, point) | Action::Preprocessed(point) => point,
+            Action::Other(_, point) | Action::Generated(_, point) | Action::Preprocessed(point) => {
+                point
+            }
         };
         // SAFETY: the caller's promise.
         unsafe {
@@ -52,6 +56,12 @@ impl Recorder {
         self.take.next_command = self.take.next_command.saturating_add(1);
         // SAFETY: the caller's promise.
         unsafe { self.prepare(point, binding) };
+    }
+
+    /// Counts a command that the layer passed on without knowing it.
+    pub fn add_unknown_command(&mut self, reason: String) {
+        self.take.next_command = self.take.next_command.saturating_add(1);
+        self.take.leave_unchecked(&self.device, &reason);
     }
 
     /// Makes the bound shaders safe to run, and has them report nothing.
@@ -120,18 +130,23 @@ impl Recorder {
             &mut self.points[point as usize],
             &mut self.take,
         );
-        let (program, modules) = bound
-            .shaders
-            .leader()
-            .filter(|(_, modules)| !modules.is_empty())?;
+        let (program, modules) = bound.shaders.leader()?;
         let settings = device.settings();
-        if settings.only.is_some()
-            && !bound
+        if settings.only.is_some() {
+            if !bound
                 .shaders
                 .programs()
                 .any(|program| program.is_selected())
-        {
-            take.counts.commands_filtered += 1;
+            {
+                take.counts.commands_filtered += u64::from(!modules.is_empty());
+                return None;
+            }
+            take.counts.commands_selected += 1;
+        }
+        if bound.shaders.has_unchecked {
+            take.gaps.insert(Gap::UncheckedPipeline);
+        }
+        if modules.is_empty() {
             return None;
         }
         let draw = match action {
@@ -143,6 +158,13 @@ impl Recorder {
                 }
                 draw.first_instance = first_instance;
                 draw
+            }
+            Action::Generated(kind, _) => {
+                if !Program::vertex_inputs(modules).is_empty() {
+                    take.gaps.insert(Gap::CheckOff);
+                    device.reporter().notice(Notice::new("vertex-fetch is off in generated commands, which can bind vertex buffers out of the layer's sight"));
+                }
+                Draw::new(kind, take.next_command, &[])
             }
             Action::Other(kind, _) => Draw::new(kind, take.next_command, &[]),
             Action::Preprocessed(_) => {
@@ -176,6 +198,7 @@ impl Take {
     #[cold]
     fn leave_unchecked(&mut self, device: &Device, why: &dyn std::fmt::Display) -> Option<Binding> {
         self.counts.commands_unchecked += 1;
+        self.gaps.insert(Gap::UncheckedCommand);
         device
             .reporter()
             .notice(Notice::new(format!("some commands run unchecked: {why}")));

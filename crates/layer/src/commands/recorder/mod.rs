@@ -7,6 +7,7 @@ use std::{ffi::c_void, mem::take, sync::Arc};
 pub use actions::Action;
 use ash::vk;
 use spv_instrument_layer_api::Counts;
+use spv_instrument_report::Gaps;
 use spv_instrument_runtime::Recording;
 
 use super::{
@@ -33,6 +34,8 @@ struct Take {
     suspension: Suspension,
     secondaries: Vec<(LabelChange, Arc<Executable>)>,
     counts: Counts,
+    /// What its commands leave unchecked, should they run.
+    gaps: Gaps,
     /// The layout that was looked up last, with the generation that it was found in.
     layout: Option<((vk::PipelineLayout, u64), Arc<Layout>)>,
 }
@@ -96,11 +99,13 @@ impl Recorder {
             suspension,
             secondaries,
             counts,
+            mut gaps,
             ..
         } = take(&mut self.take);
         self.device.reporter().count(counts);
         let nested = || secondaries.iter().map(|(_, secondary)| secondary);
         let has_checks = log.recording.is_some() || nested().any(|secondary| secondary.has_checks);
+        gaps.extend(nested().flat_map(|secondary| &secondary.gaps));
         let wants_barrier = match suspension {
             Suspension::Untouched => has_checks,
             Suspension::Suspended => false,
@@ -112,12 +117,17 @@ impl Recorder {
             // SAFETY: a primary command buffer ends outside any render pass, and none is suspended.
             unsafe { runtime.cmd_make_visible(self.handle) };
         }
-        if has_checks || suspension != Suspension::Untouched || !log.labels.is_balanced() {
+        if has_checks
+            || !gaps.is_empty()
+            || suspension != Suspension::Untouched
+            || !log.labels.is_balanced()
+        {
             self.executable = Some(Arc::new(Executable {
                 name: Arc::clone(&self.name),
                 simultaneous,
                 suspension,
                 label_change: log.labels.change(),
+                gaps,
                 has_checks,
                 follows_addresses: log
                     .recording
@@ -309,7 +319,7 @@ impl Recorder {
     /// The command buffer is recording.
     #[inline]
     unsafe fn cover_unhooked_commands(&mut self, point: Point) {
-        if self.device.has_unhooked_commands() {
+        if self.device.unknown_commands.run_bound_shaders() {
             // SAFETY: the caller's promise.
             unsafe { self.prepare_unchecked(point) };
         }

@@ -44,15 +44,18 @@ impl<'m> Messages<'m> {
 
     pub fn report(&mut self, at: &mut At<'_, '_>, abort: Instruction<'_>) -> Report {
         let (text, values) = self.flatten(at, abort.id(1));
-        let (mut shown, used) = match format::translate(&at.module, &text, &values) {
-            Ok(template) => (template.text, template.used),
-            Err(_) => (Message::literal(&text).into_owned(), 0),
+        let (mut shown, mut arguments) = match format::translate(&at.module, &text, &values) {
+            Ok(template) => (template.text, template.arguments),
+            Err(_) => (Message::literal(&text).into_owned(), Vec::new()),
         };
         shown.truncate(shown.trim_end().len());
-        let types = values[used..]
-            .iter()
-            .filter_map(|&id| record_type(&at.module, at.module.type_of(id)));
-        let fields: Vec<_> = types.map(|(ty, _)| format::plain_field(ty)).collect();
+        let mut fields = Vec::new();
+        for &id in &values[arguments.len()..] {
+            if let Some((ty, components)) = record_type(&at.module, at.module.type_of(id)) {
+                fields.push(format::plain_field(ty));
+                arguments.push((id, components));
+            }
+        }
         let headline = match (shown.is_empty(), fields.is_empty()) {
             (true, true) => String::new(),
             (true, false) => format!(": {}", fields.join(", ")),
@@ -64,7 +67,7 @@ impl<'m> Messages<'m> {
             abort.inst(),
             format!("the shader aborted{headline}"),
         );
-        format::with_arguments(report, &values)
+        format::with_arguments(report, &arguments)
     }
 
     /// The message's strings joined, and its scalars and vectors in order.

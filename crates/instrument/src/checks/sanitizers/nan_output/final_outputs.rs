@@ -10,7 +10,7 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::Stage;
 
-use super::{floats::Floats, report, writes::Write};
+use super::{Judged, floats::Floats, writes::Write};
 use crate::shared::{At, Context, Program};
 
 /// An output, or a part of one that constant indices reach.
@@ -74,7 +74,7 @@ impl<'w> FinalOutputs<'w> {
                 let pointer = at.value(Op::AccessChain, pointer, chain);
                 let [value, blamed, origin] =
                     [pointer, place.blamed, place.origin].map(|pointer| at.load(pointer));
-                let finite = floats.are_finite(&mut at, value);
+                let judged = Judged::new(&mut at, floats, value, origin);
                 for (write, number) in place
                     .writes
                     .iter()
@@ -82,8 +82,8 @@ impl<'w> FinalOutputs<'w> {
                     .filter(|(write, _)| is_reached(write))
                 {
                     let innocent = at.compare_bits(Op::INotEqual, blamed, number);
-                    let valid = at.or(finite, innocent);
-                    at.require(valid, report(write, value, origin));
+                    let valid = at.or(judged.valid, innocent);
+                    judged.require(&mut at, write, valid);
                 }
             }
         }

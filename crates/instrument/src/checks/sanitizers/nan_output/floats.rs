@@ -52,8 +52,9 @@ impl<'m> Floats<'m> {
         count
     }
 
-    /// Whether every float in `value` is finite, or true for a value with too many.
-    pub fn are_finite(&mut self, at: &mut At<'_, '_>, value: Id) -> Id {
+    /// Whether some float in `value` is NaN, and whether some is NaN or infinite. Both are false
+    /// for a value with too many.
+    pub fn classify(&mut self, at: &mut At<'_, '_>, value: Id) -> [Id; 2] {
         let ty = at.module.type_of(value);
         let parts = match self.input.ty(ty) {
             _ if self.count(ty) > Self::MAX_PARTS => Vec::new(),
@@ -62,19 +63,16 @@ impl<'m> Floats<'m> {
             Type::Array { element, .. } => {
                 vec![element; (self.count(ty) / self.count(element).max(1)) as usize]
             }
-            _ => {
-                let components = at.is_finite(value);
-                return at.all(components);
-            }
+            _ => return at.classify(value),
         };
-        let mut finite = at.module.boolean(true);
+        let mut classes = [at.module.boolean(false); 2];
         for (ty, index) in parts.into_iter().zip(0..) {
             if self.count(ty) > 0 {
                 let part = at.extract(ty, value, index);
-                let part = self.are_finite(at, part);
-                finite = at.and(finite, part);
+                let part = self.classify(at, part);
+                classes = [0, 1].map(|class| at.or(classes[class], part[class]));
             }
         }
-        finite
+        classes
     }
 }

@@ -1,4 +1,5 @@
-//! `nan-output`: NaN or infinity written to a stage output, a storage buffer or an image.
+//! `nan-output`: a NaN, or an infinity that the shader made, written to a stage output, a storage
+//! buffer or an image.
 
 mod final_outputs;
 mod floats;
@@ -8,7 +9,7 @@ mod writes;
 use spv_instrument_ir::Id;
 use spv_instrument_report::{Check, ValueType};
 
-use crate::shared::{Context, Report};
+use crate::shared::{At, Context, Report};
 use final_outputs::FinalOutputs;
 use floats::Floats;
 use origins::Origins;
@@ -30,25 +31,53 @@ pub(super) fn run(context: &mut Context<'_>) {
     for write in &writes {
         let mut at = context.before(write.inst);
         let (value, origin) = write.value(&mut at, &mut origins);
-        let (finite, happens) = (
-            floats.are_finite(&mut at, value),
+        let (judged, happens) = (
+            Judged::new(&mut at, &mut floats, value, origin),
             at.valid_so_far(write.inst),
         );
         let dropped = at.not(happens);
-        let valid = at.or(finite, dropped);
+        let valid = at.or(judged.valid, dropped);
         if !outputs.defer(&mut at, write, valid, origin) {
-            at.require(valid, report(write, value, origin));
+            judged.require(&mut at, write, valid);
         }
     }
     outputs.check_at_exits(context, &mut floats);
 }
 
-fn report(write: &Write, value: Id, origin: Id) -> Report {
-    let text = format!("NaN or infinity was written to {}", write.name.text);
-    Report::new(CHECK, write.inst, text)
-        .note("the value is {value}")
-        .note("it comes from line {origin_line}")
-        .element(&write.name)
-        .value("value", value)
-        .value_as("origin", origin, ValueType::Site)
+/// A value on its way out of the shader.
+struct Judged {
+    value: Id,
+    origin: Id,
+    has_nan: Id,
+    valid: Id,
+}
+
+impl Judged {
+    fn new(at: &mut At<'_, '_>, floats: &mut Floats<'_>, value: Id, origin: Id) -> Self {
+        let ([has_nan, not_finite], is_made) =
+            (floats.classify(at, value), origins::is_made(at, origin));
+        let has_made_infinity = at.and(not_finite, is_made);
+        let fails = at.or(has_nan, has_made_infinity);
+        Self {
+            value,
+            origin,
+            has_nan,
+            valid: at.not(fails),
+        }
+    }
+
+    /// Reports the value unless `valid` holds.
+    fn require(&self, at: &mut At<'_, '_>, write: &Write, valid: Id) {
+        let report = Report::new(CHECK, write.inst, "")
+            .note("the value is {value}")
+            .note("it comes from line {origin_line}")
+            .element(&write.name)
+            .value("value", self.value)
+            .value_as("origin", origins::site(at, self.origin), ValueType::Site);
+        let wordings = ["NaN", "infinity"]
+            .map(|what| (format!("{what} was written to {}", write.name.text), None));
+        let [first, second] = [0, 1].map(|choice| at.uint(choice));
+        let choice = at.select(self.has_nan, first, second);
+        at.require_one_of(valid, choice, report, wordings);
+    }
 }

@@ -1,22 +1,39 @@
 //! Follows each NaN or infinity from the instruction that made it.
 //!
-//! Every value that holds floats gets a companion number: the site at which it stopped being finite,
-//! or none. The companion is inherited from operands, so a NaN that is dropped is never blamed.
+//! Every value that holds floats gets a companion number: the site that made its NaN, else the one
+//! that made its infinity, else that its infinity was given, else none. The numbers rise in that
+//! order, so the least of several operands' is inherited, and a NaN that is dropped is never blamed.
 
 use rustc_hash::FxHashMap;
 use spv_instrument_ir::{
-    Id, Instruction,
-    spirv::{Op, StorageClass},
+    Id, Inst, Instruction, Module,
+    spirv::{GlslStd450Op, Op, StorageClass},
 };
 use spv_instrument_report::Message;
 
 use super::{CHECK, floats::Floats};
-use crate::shared::{At, Context, NO_SITE, passed};
+use crate::shared::{At, Context, NO_SITE, classify_constant, passed};
 
 /// A larger value is not tested as a whole, only once a part is taken from it.
 const MAX_TESTED_PARTS: u32 = 16;
 /// SPIR-V allows 65,535 global variables, and the shader needs its own.
 const MAX_COMPANION_VARIABLES: usize = 16_384;
+
+/// Marks the site of an infinity.
+const INFINITE: u32 = 1 << 31;
+/// An infinity that was read or is a constant, as in an attention mask. It is there on purpose.
+const GIVEN: u32 = NO_SITE - 1;
+
+/// Whether `origin` has a site.
+pub(super) fn is_made(at: &mut At<'_, '_>, origin: Id) -> Id {
+    at.compare_bits(Op::ULessThan, origin, GIVEN.into())
+}
+
+/// The site of `origin`, or a number that is no site.
+pub(super) fn site(at: &mut At<'_, '_>, origin: Id) -> Id {
+    let mask = at.uint(!INFINITE);
+    at.number(Op::BitwiseAnd, &[origin, mask])
+}
 
 pub(super) struct Origins<'m> {
     floats: Floats<'m>,
@@ -53,8 +70,16 @@ impl<'m> Origins<'m> {
         origins
     }
 
-    pub fn of(&self, value: Id) -> Id {
-        self.of_values.get(&value).copied().unwrap_or(self.none)
+    /// The origin of `value`. A constant has no place of its own, so its NaN is blamed on `user`.
+    pub fn of(&self, context: &mut Context<'_>, value: Id, user: Inst) -> Id {
+        if let Some(&origin) = self.of_values.get(&value) {
+            return origin;
+        }
+        match classify_composite(context.input, value) {
+            [true, _] => add_site(context, user, "it is a constant here")[0],
+            [_, true] => context.module.uint(GIVEN),
+            _ => self.none,
+        }
     }
 
     /// The origin of what `pointer` points to, if that is the invocation's own.
@@ -71,13 +96,16 @@ impl<'m> Origins<'m> {
                 self.roots
                     .extend(instruction.result().map(|result| (result, root)));
             }
-            Op::Store => self.assign(&mut context.before(inst), first, self.of(second)),
+            Op::Store if self.companion_behind(context, first).is_some() => {
+                let origin = self.of(context, second, inst);
+                self.assign(&mut context.before(inst), first, origin);
+            }
             Op::CopyMemory => self.copy(&mut context.before(inst), first, second),
             Op::FunctionCall => self.pass_arguments(context, instruction),
             Op::ReturnValue => {
                 if let Some(function) = context.input.function_of(inst) {
                     let id = context.input.function_id(function);
-                    self.hand_over(&mut context.before(inst), id, first);
+                    self.hand_over(&mut context.before(inst), id, first, inst);
                 }
             }
             _ => {}
@@ -90,7 +118,7 @@ impl<'m> Origins<'m> {
         instruction: Instruction<'_>,
         result: Id,
     ) -> Id {
-        let (op, first) = (instruction.op(), instruction.id(0));
+        let (op, inst, first) = (instruction.op(), instruction.inst(), instruction.id(0));
         let mut at = context.after(instruction.inst());
         let inherited = match op {
             Op::Undef => return self.none,
@@ -101,42 +129,58 @@ impl<'m> Origins<'m> {
             Op::FunctionParameter => return self.take_over(&mut at, result),
             Op::FunctionCall => return self.take_over(&mut at, first),
             Op::Load => self.behind(&mut at, first),
-            Op::Select if at.component_count(first) == 1 => at.select(
-                first,
-                self.of(instruction.id(1)),
-                self.of(instruction.id(2)),
-            ),
+            Op::Select if at.component_count(first) == 1 => {
+                let [then, otherwise] =
+                    [1, 2].map(|index| self.of(&mut at, instruction.id(index), inst));
+                at.select(first, then, otherwise)
+            }
             _ => instruction.id_operands().fold(self.none, |earlier, index| {
-                self.first_of(&mut at, earlier, self.of(instruction.id(index)))
+                let own = self.of(&mut at, instruction.id(index), inst);
+                self.least(&mut at, earlier, own)
             }),
         };
-        let mut origin = inherited;
-        if let Some(label) = label(op) {
-            let mut message = Message::new(CHECK.severity(), label);
-            message.label = Some(label.into());
-            let site = at.site(CHECK, instruction.inst(), message);
-            let site = at.uint(site.0);
-            origin = self.first_of(&mut at, inherited, site);
-        }
+        let given = at.uint(GIVEN);
+        let [own_nan, own_infinity] = match Role::of(at.input, instruction) {
+            Role::Moves => [self.none, given],
+            Role::Reads => [
+                add_site(&mut at, inst, "it was already NaN when it was read here")[0],
+                given,
+            ],
+            Role::Spells => [add_site(&mut at, inst, MADE_HERE)[0], given],
+            Role::Computes => add_site(&mut at, inst, MADE_HERE),
+        };
+        let inherits_nan = at.compare_bits(Op::ULessThan, inherited, INFINITE.into());
         if self.floats.count(at.input.type_of(result)) > MAX_TESTED_PARTS {
-            return if op == Op::Load { origin } else { inherited };
+            let is_known = at.less(inherited, self.none);
+            return at.select(
+                is_known,
+                inherited,
+                if op == Op::Load { own_nan } else { self.none },
+            );
         }
-        let finite = self.floats.are_finite(&mut at, result);
-        at.select(finite, self.none, origin)
+        let of_nan = at.select(inherits_nan, inherited, own_nan);
+        let mut of_infinity = own_infinity;
+        if inherited != self.none {
+            let (inherits, mark) = (at.less(inherited, self.none), at.uint(INFINITE));
+            let marked = at.number(Op::BitwiseOr, &[inherited, mark]);
+            of_infinity = at.select(inherits, marked, own_infinity);
+        }
+        let [has_nan, not_finite] = self.floats.classify(&mut at, result);
+        let origin = at.select(has_nan, of_nan, of_infinity);
+        at.select(not_finite, origin, self.none)
     }
 
     fn complete_phi(&self, context: &mut Context<'_>, phi: Instruction<'_>) {
         let companion = phi
             .result()
-            .and_then(|result| context.module.def(self.of(result)));
+            .and_then(|result| context.module.def(*self.of_values.get(&result)?));
         if let Some(companion) = companion
             .filter(|def| def.op() == Op::Phi)
             .map(Instruction::inst)
         {
             for (index, value) in phi.ids_from(0).enumerate().step_by(2) {
-                context
-                    .module
-                    .set_operand(companion, index, self.of(value).0);
+                let origin = self.of(context, value, phi.inst());
+                context.module.set_operand(companion, index, origin.0);
             }
         }
     }
@@ -149,16 +193,22 @@ impl<'m> Origins<'m> {
                 self.copy(&mut context.before(call.inst()), parameter, argument);
                 self.copy(&mut context.after(call.inst()), argument, parameter);
             } else {
-                self.hand_over(&mut context.before(call.inst()), parameter, argument);
+                self.hand_over(
+                    &mut context.before(call.inst()),
+                    parameter,
+                    argument,
+                    call.inst(),
+                );
             }
         }
     }
 
-    fn hand_over(&mut self, at: &mut At<'_, '_>, owner: Id, value: Id) {
+    fn hand_over(&mut self, at: &mut At<'_, '_>, owner: Id, value: Id, user: Inst) {
         if self.floats.count(at.input.type_of(value)) > 0
             && let Some(companion) = self.companion(at, owner)
         {
-            at.store(companion, self.of(value));
+            let origin = self.of(at, value, user);
+            at.store(companion, origin);
         }
     }
 
@@ -179,17 +229,19 @@ impl<'m> Origins<'m> {
         };
         if self.root(pointer) != pointer {
             let earlier = at.load(companion);
-            origin = self.first_of(at, origin, earlier);
+            origin = self.least(at, origin, earlier);
         }
         at.store(companion, origin);
     }
 
-    fn first_of(&self, at: &mut At<'_, '_>, a: Id, b: Id) -> Id {
+    fn least(&self, at: &mut At<'_, '_>, a: Id, b: Id) -> Id {
         if b == self.none || a == b {
             return a;
+        } else if a == self.none {
+            return b;
         }
-        let is_set = at.less(a, self.none);
-        at.select(is_set, a, b)
+        let is_less = at.less(a, b);
+        at.select(is_less, a, b)
     }
 
     fn companion_behind(&mut self, context: &mut Context<'_>, pointer: Id) -> Option<Id> {
@@ -214,14 +266,65 @@ impl<'m> Origins<'m> {
     }
 }
 
-/// What to call an instruction at which a NaN appears, or `None` if it only moves values.
-fn label(op: Op) -> Option<&'static str> {
-    let image_reads = Op::ImageSampleImplicitLod as u32..=Op::ImageRead as u32;
-    match op {
-        Op::CompositeExtract | Op::VectorShuffle | Op::CopyObject | Op::CopyLogical => None,
-        _ if op == Op::Load || image_reads.contains(&(op as u32)) => {
-            Some("it was already NaN or infinite when it was read here")
+const MADE_HERE: &str = "it was made here";
+
+/// What an instruction has to do with a NaN or infinity that no operand of it has.
+enum Role {
+    /// It takes it from a larger value.
+    Moves,
+    Reads,
+    /// It is a way to write a constant, such as `1.0 / 0.0`, or it takes bits as they are.
+    Spells,
+    Computes,
+}
+
+impl Role {
+    fn of(input: &Module, instruction: Instruction<'_>) -> Self {
+        let op = instruction.op();
+        let image_reads = Op::ImageSampleImplicitLod as u32..=Op::ImageRead as u32;
+        let is_constant = |index| {
+            input
+                .def(instruction.id(index))
+                .is_none_or(|def| input.function_of(def.inst()).is_none())
+        };
+        let unpacks = |(_, number)| number == GlslStd450Op::UnpackHalf2x16 as u32;
+        match op {
+            Op::CompositeExtract | Op::VectorShuffle | Op::CopyObject | Op::CopyLogical => {
+                Self::Moves
+            }
+            _ if op == Op::Load || image_reads.contains(&(op as u32)) => Self::Reads,
+            Op::Bitcast | Op::Select | Op::CompositeConstruct | Op::CompositeInsert => Self::Spells,
+            _ if instruction.extended().is_some_and(unpacks)
+                || instruction.id_operands().all(is_constant) =>
+            {
+                Self::Spells
+            }
+            _ => Self::Computes,
         }
-        _ => Some("it first became NaN or infinite here"),
     }
+}
+
+/// The origins of a NaN and of an infinity that appear at `inst`.
+fn add_site(context: &mut Context<'_>, inst: Inst, label: &'static str) -> [Id; 2] {
+    let mut message = Message::new(CHECK.severity(), label);
+    message.label = Some(label.into());
+    let site = context.site(CHECK, inst, message);
+    [site.0, site.0 | INFINITE].map(|origin| context.module.uint(origin))
+}
+
+/// Whether a constant of any type holds a NaN, and whether it holds a NaN or an infinity.
+fn classify_composite(input: &Module, value: Id) -> [bool; 2] {
+    const MAX_PARTS: usize = 1024;
+    let (mut classes, mut open) = ([false; 2], vec![value]);
+    for _ in 0..MAX_PARTS {
+        let Some(def) = open.pop().and_then(|part| input.def(part)) else {
+            break;
+        };
+        if def.op() == Op::ConstantComposite {
+            open.extend(def.ids_from(0).take(MAX_PARTS));
+        } else if let Some(own) = def.result().and_then(|part| classify_constant(input, part)) {
+            classes = [0, 1].map(|class| classes[class] || own[class]);
+        }
+    }
+    classes
 }

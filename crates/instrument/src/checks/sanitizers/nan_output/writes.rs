@@ -7,7 +7,7 @@ use spv_instrument_ir::{
 
 use super::{CHECK, floats::Floats, origins::Origins};
 use crate::checks::sanitizers::element_name;
-use crate::shared::{Access, At, Context, ElementName, Path, is_finite_constant};
+use crate::shared::{Access, At, Context, ElementName, Path, classify_constant};
 
 pub(super) struct Write {
     pub inst: Inst,
@@ -51,7 +51,7 @@ impl Write {
                     context.skip(CHECK, write.inst, "the value goes from memory to memory");
                 }
                 Source::Value(value) | Source::Texel { texel: value, .. }
-                    if is_finite_constant(input, value) == Some(true)
+                    if matches!(classify_constant(input, value), Some([false, _]))
                         || input.def(value).is_some_and(|def| def.op() == Op::Undef) =>
                 {
                     context.proven(CHECK);
@@ -65,11 +65,12 @@ impl Write {
     /// The value that is written, and its origin.
     pub fn value(&self, at: &mut At<'_, '_>, origins: &mut Origins<'_>) -> (Id, Id) {
         match self.source {
-            Source::Value(value) => (value, origins.of(value)),
+            Source::Value(value) => (value, origins.of(at, value, self.inst)),
             Source::Behind(pointer) => (at.load(pointer), origins.behind(at, pointer)),
-            Source::Texel { texel, channels } => {
-                (first_components(at, texel, channels), origins.of(texel))
-            }
+            Source::Texel { texel, channels } => (
+                first_components(at, texel, channels),
+                origins.of(at, texel, self.inst),
+            ),
         }
     }
 
