@@ -10,18 +10,21 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod checks;
+mod emit;
 mod error;
 mod excerpts;
 mod options;
+mod record;
 mod remarks;
-mod shared;
 
+use analysis::Program;
+pub use emit::mark::is_instrumented;
+use emit::{Context, mark};
 pub use error::Error;
 pub use options::Options;
 pub use remarks::{Detail, Remark, remarks};
-pub use shared::mark::is_instrumented;
-use shared::{Context, Program, mark};
 pub use spv_instrument_ir::MAX_MODULE_BYTES;
 use spv_instrument_ir::Module;
 use spv_instrument_report::{Manifest, ModuleHash};
@@ -66,5 +69,9 @@ fn edit(input: &Module, options: &Options) -> Result<(Module, Manifest), Error> 
     let program = Program::new(input, options)?;
     let mut context = Context::new(&program)?;
     checks::run(&mut context)?;
+    context.within_limit()?;
+    context.apply_guards();
+    context.flush_at_exits();
+    context.finish_entries();
     context.finish()
 }

@@ -7,7 +7,7 @@ mod memory;
 mod sanitizers;
 mod vertex_fetch;
 
-use crate::{Error, shared::Context};
+use crate::{Error, emit::Context};
 
 pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
     vertex_fetch::run(context);

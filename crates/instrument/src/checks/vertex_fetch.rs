@@ -9,7 +9,7 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::{Check, Message, Severity, Stage, Value, ValueType, layout::fetch};
 
-use crate::shared::{Context, Entry};
+use crate::{analysis::Entry, emit::Context};
 
 /// The helper tells inputs apart by a mask of this many locations, which no device exceeds.
 const LOCATIONS: u32 = 64;

@@ -5,7 +5,7 @@ use spv_instrument_ir::{EntryPoint, Module, Unit};
 use spv_instrument_report::{Check, Checks, Manifest};
 
 use super::as_object;
-use crate::{Options, edit, shared::stage_of};
+use crate::{Options, analysis::stage_of, edit};
 
 /// The most instructions that are instrumented over all of a module's entry points.
 const MAX_WORK: usize = 1 << 25;

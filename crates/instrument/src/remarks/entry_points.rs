@@ -11,7 +11,7 @@ use super::{
     cost::{Cost, Costs},
     prefix,
 };
-use crate::shared::stage_of;
+use crate::analysis::stage_of;
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Entry {

@@ -14,7 +14,11 @@ use super::{
     lines::{self, Point},
     report_if_chosen,
 };
-use crate::shared::{Context, Exit, Program, Report};
+use crate::{
+    analysis::{Exit, Program},
+    emit::Context,
+    record::Report,
+};
 
 /// Where to report, and the instruction that the finding names.
 type Stop = (Point, Inst);

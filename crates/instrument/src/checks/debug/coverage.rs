@@ -11,7 +11,7 @@ use super::{
     flow::{Edge, Flow, Flows},
     lines::{self, Point},
 };
-use crate::shared::{Context, Exit};
+use crate::{analysis::Exit, emit::Context};
 
 pub(super) fn run(context: &mut Context<'_>, flows: &Flows<'_>) {
     let program = context.program;

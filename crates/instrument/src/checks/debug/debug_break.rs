@@ -4,7 +4,7 @@ use spv_instrument_ir::{Instruction, spirv::NonsemanticDebugbreakOp};
 use spv_instrument_report::{Check, Source};
 
 use super::{flow::Flows, replace_calls};
-use crate::shared::{Context, Report};
+use crate::{emit::Context, record::Report};
 
 const SET: &str = "NonSemantic.DebugBreak";
 /// The file in include/ whose `shaderAssert` passes its caller's line to the break.

@@ -6,7 +6,10 @@ use rustc_hash::FxHashMap;
 use spv_instrument_ir::{Block, Function, Id, Inst, Instruction, spirv::Op};
 
 use super::{scopes::Scopes, variables::Variables};
-use crate::shared::{At, Dominators, Program};
+use crate::{
+    analysis::{Dominators, Program},
+    emit::At,
+};
 
 /// Each function is analysed when it is first asked about.
 pub(super) struct Flows<'m> {

@@ -3,7 +3,7 @@
 use spv_instrument_ir::{Id, Module, Scalar};
 use spv_instrument_report::{MAX_FIELD_WIDTH, Message, ValueType};
 
-use crate::shared::{Report, record_type};
+use crate::{emit::record_type, record::Report};
 
 /// A format that can be printed.
 pub(super) struct Template {

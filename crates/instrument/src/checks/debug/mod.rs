@@ -14,7 +14,10 @@ mod variables;
 
 use spv_instrument_ir::{Id, Inst, Instruction};
 
-use crate::shared::{At, Context, Report};
+use crate::{
+    emit::{At, Context},
+    record::Report,
+};
 use flow::Flows;
 
 pub(super) fn run(context: &mut Context<'_>) {

@@ -7,7 +7,7 @@ use spv_instrument_ir::{
 use spv_instrument_report::Check;
 
 use super::{format, replace_calls, report_if_chosen};
-use crate::shared::{Context, Report};
+use crate::{emit::Context, record::Report};
 
 const SET: &str = "NonSemantic.DebugPrintf";
 

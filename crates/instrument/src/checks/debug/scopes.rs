@@ -4,7 +4,7 @@ use spv_instrument_ir::{
     Function, Id, Inst, Instruction, spirv::NonsemanticShaderDebuginfo100Op as Debug,
 };
 
-use crate::shared::Program;
+use crate::analysis::Program;
 
 /// Bounds each walk up the debug info, which a corrupt module can make circular.
 const MAX_DEPTH: usize = 256;

@@ -5,7 +5,10 @@ use spv_instrument_ir::{
     spirv::{Capability, Op},
 };
 
-use crate::shared::{At, Path, PathStep, StepKind, is_storage_only};
+use crate::{
+    analysis::{Path, PathStep, StepKind},
+    emit::{At, is_storage_only},
+};
 
 /// The bits of a pointer, a 64-bit integer or a `uvec2`.
 pub(super) fn address(at: &mut At<'_, '_>, value: Id) -> Id {

@@ -6,7 +6,7 @@ use spv_instrument_ir::{
     spirv::{Op, StorageClass},
 };
 
-use crate::shared::passed;
+use crate::analysis::passed;
 
 /// How a value comes from others, as far as addresses go. An address in a `uvec2` is followed
 /// through its low word.

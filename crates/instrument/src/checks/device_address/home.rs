@@ -6,7 +6,7 @@ use spv_instrument_ir::{
     spirv::{Decoration, Op, StorageClass},
 };
 
-use crate::shared::At;
+use crate::emit::At;
 
 /// The part of a variable from which roots of one type are loaded.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -18,9 +18,10 @@ use spv_instrument_ir::{
 use spv_instrument_report::{Check, ValueType};
 use windows::Windows;
 
-use crate::shared::{
-    Access, AccessKind, Context, ElementName, Path, PathStep, Remedy, Report, StepKind,
-    pointer_class,
+use crate::{
+    analysis::{Access, AccessKind, ElementName, Path, PathStep, StepKind, pointer_class},
+    emit::{Context, Remedy},
+    record::Report,
 };
 
 /// What `address_fault` in shaders/addresses.wgsl gives. The faults before these are dropped.

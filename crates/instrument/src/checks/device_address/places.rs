@@ -8,7 +8,7 @@ use spv_instrument_ir::{
 };
 
 use super::flow::Form;
-use crate::shared::passed;
+use crate::analysis::passed;
 
 /// A way in which a value gets into a place.
 #[derive(Clone, Copy)]

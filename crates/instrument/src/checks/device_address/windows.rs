@@ -17,7 +17,10 @@ use super::{
     home::Home,
     places::{Places, Write},
 };
-use crate::shared::{At, Context, chain_shape};
+use crate::{
+    analysis::chain_shape,
+    emit::{At, Context},
+};
 
 /// A decode function's block can lie in a descriptor's buffer, which the address table need not have.
 const FROM_THE_DRIVER: &str =

@@ -12,7 +12,10 @@ use spv_instrument_report::{Check, ValueType};
 use subject::{Arguments, Subject};
 use texel::{Image, Texel};
 
-use crate::shared::{At, Context, Remedy, Report};
+use crate::{
+    emit::{At, Context, Remedy},
+    record::Report,
+};
 
 const CUBE_FACES: u32 = 6;
 

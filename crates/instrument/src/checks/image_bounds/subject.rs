@@ -7,7 +7,10 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::Message;
 
-use crate::shared::{Program, Report, passed};
+use crate::{
+    analysis::{Program, passed},
+    record::Report,
+};
 
 /// An image, as far as it can be traced towards its descriptor.
 pub(super) struct Subject {

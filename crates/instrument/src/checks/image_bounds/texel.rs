@@ -5,7 +5,7 @@ use spv_instrument_ir::{
     spirv::{Dim, ImageOperands, Op, StorageClass},
 };
 
-use crate::shared::{Access, AccessKind, pointer_class};
+use crate::analysis::{Access, AccessKind, pointer_class};
 
 /// Where an access gets its image.
 #[derive(Clone, Copy)]

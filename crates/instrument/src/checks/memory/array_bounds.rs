@@ -5,7 +5,11 @@ use spv_instrument_ir::{Id, Instruction, Module, Type, spirv::Op};
 use spv_instrument_report::{Check, Message};
 
 use super::{Test, TestKey, Use, indices};
-use crate::shared::{At, Context, Count, Remedy, Report, StepKind};
+use crate::{
+    analysis::{Count, StepKind},
+    emit::{At, Context, Remedy},
+    record::Report,
+};
 
 pub(super) fn report(module: &Module, used: Use<'_, '_>, step: usize) -> Report {
     let name = used.path.name(module, Some(step));

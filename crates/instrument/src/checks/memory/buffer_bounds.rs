@@ -8,7 +8,11 @@ use spv_instrument_ir::{
 use spv_instrument_report::{Check, Elements};
 
 use super::{Memory, Test, TestKey, Use, lengths};
-use crate::shared::{At, Bounded, Context, Count, Entry, Path, Report, StepKind};
+use crate::{
+    analysis::{Count, Entry, Path, StepKind},
+    emit::{At, Bounded, Context},
+    record::Report,
+};
 
 const VUID: &str = "VUID-{command}-storageBuffers-06936";
 

@@ -16,7 +16,11 @@ use super::{
     buffer_bounds::{self, Span},
     indices, sources,
 };
-use crate::shared::{At, Context, NO_SITE, Path, Remedy};
+use crate::{
+    analysis::Path,
+    emit::{At, Context, Remedy},
+    record::NO_SITE,
+};
 
 /// Enough for a limit and three 64-bit indices.
 const FAILURE_WORDS: usize = 7;

@@ -4,7 +4,7 @@ use spv_instrument_ir::{Id, Module};
 use spv_instrument_report::{Check, Input};
 
 use super::Use;
-use crate::shared::{At, Path, Report};
+use crate::{analysis::Path, emit::At, record::Report};
 
 pub(super) fn report(module: &Module, used: Use<'_, '_>, step: usize) -> Report {
     let name = used.path.name(module, Some(step));

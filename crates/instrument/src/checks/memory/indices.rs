@@ -12,7 +12,10 @@ use spv_instrument_ir::{
 use spv_instrument_report::Check;
 
 use super::{Test, Use, array_bounds, descriptor_index, sources};
-use crate::shared::{At, Context, Count, Path, PathStep, StepKind};
+use crate::{
+    analysis::{Count, Path, PathStep, StepKind},
+    emit::{At, Context},
+};
 
 #[derive(Clone, Copy)]
 struct Compared {

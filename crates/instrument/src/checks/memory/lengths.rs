@@ -7,7 +7,7 @@ use spv_instrument_ir::{
 };
 
 use super::Use;
-use crate::shared::{At, Path};
+use crate::{analysis::Path, emit::At};
 
 /// `OpArrayLength` sees only a block's trailing array, in whole elements. So the rest is measured
 /// through a second variable at the same binding that holds nothing but an array of scalars.

@@ -16,7 +16,11 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::Check;
 
-use crate::shared::{Access, At, Context, Path, Remedy, Report, chain_shape};
+use crate::{
+    analysis::{Access, Path, chain_shape},
+    emit::{At, Context, Remedy},
+    record::Report,
+};
 
 pub(super) fn run(context: &mut Context<'_>) {
     let checks = [

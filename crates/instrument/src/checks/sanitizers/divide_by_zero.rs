@@ -3,7 +3,7 @@
 use spv_instrument_ir::{Instruction, spirv::Op};
 use spv_instrument_report::Check;
 
-use crate::shared::{Context, Report, Uses};
+use crate::{analysis::Uses, emit::Context, record::Report};
 
 const CHECK: Check = Check::DivideByZero;
 

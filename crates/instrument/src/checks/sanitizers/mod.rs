@@ -7,7 +7,10 @@ mod undefined_math;
 
 use spv_instrument_ir::Module;
 
-use crate::shared::{Context, ElementName, Path, PathStep, Uses};
+use crate::{
+    analysis::{ElementName, Path, PathStep, Uses},
+    emit::Context,
+};
 
 pub(super) fn run(context: &mut Context<'_>) {
     let uses = Uses::new(context.program);

@@ -9,11 +9,12 @@ use spv_instrument_report::Check;
 
 use super::make_return;
 use crate::{
+    analysis::pointer_class,
     checks::debug::{
         calls::Effect,
         flow::{Edge, Flow, Flows},
     },
-    shared::{Context, Remedy, pointer_class},
+    emit::{Context, Remedy},
 };
 
 /// Whether all the invocations of a workgroup have to run `instruction`.

@@ -9,7 +9,8 @@ use spv_instrument_report::{Check, Message};
 use super::{capability, is_abort, retract};
 use crate::{
     checks::debug::format,
-    shared::{At, Context, Report, record_type},
+    emit::{At, Context, record_type},
+    record::Report,
 };
 
 const OP_CONSTANT_DATA: u16 = 5147;

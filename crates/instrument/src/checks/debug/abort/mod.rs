@@ -10,7 +10,10 @@ use super::{
     calls::Effect,
     flow::{Flow, Flows},
 };
-use crate::shared::{At, Context, Entry, functions_of};
+use crate::{
+    analysis::{Entry, functions_of},
+    emit::{At, Context},
+};
 use message::Messages;
 
 const CAPABILITY_ABORT: u32 = 5120;

@@ -16,7 +16,11 @@ use spv_instrument_ir::{
 use spv_instrument_report::Message;
 
 use super::flow::{Flow, Flows};
-use crate::shared::{At, Program, Report, passed, record_type};
+use crate::{
+    analysis::{Program, passed},
+    emit::{At, record_type},
+    record::Report,
+};
 
 /// Each variable adds code to the site, and so time to the driver's compile.
 const MAX_SHOWN: usize = 30;

@@ -11,7 +11,10 @@ use spv_instrument_ir::{
 use spv_instrument_report::Stage;
 
 use super::{Judged, floats::Floats, writes::Write};
-use crate::shared::{At, Context, Program};
+use crate::{
+    analysis::Program,
+    emit::{At, Context},
+};
 
 /// An output, or a part of one that constant indices reach.
 struct Place<'w> {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use spv_instrument_ir::{Id, Module, Scalar, Type};
 
-use crate::shared::{At, is_storage_only};
+use crate::emit::{At, is_storage_only};
 
 /// The float scalars and vectors in each type, counted when first asked for.
 pub(super) struct Floats<'m> {

@@ -9,7 +9,10 @@ mod writes;
 use spv_instrument_ir::Id;
 use spv_instrument_report::{Check, ValueType};
 
-use crate::shared::{At, Context, Report};
+use crate::{
+    emit::{At, Context},
+    record::Report,
+};
 use final_outputs::FinalOutputs;
 use floats::Floats;
 use origins::Origins;

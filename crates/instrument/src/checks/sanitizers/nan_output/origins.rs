@@ -12,7 +12,11 @@ use spv_instrument_ir::{
 use spv_instrument_report::Message;
 
 use super::{CHECK, floats::Floats};
-use crate::shared::{At, Context, NO_SITE, classify_constant, passed};
+use crate::{
+    analysis::passed,
+    emit::{At, Context, classify_constant},
+    record::NO_SITE,
+};
 
 /// A larger value is not tested as a whole, only once a part is taken from it.
 const MAX_TESTED_PARTS: u32 = 16;

@@ -7,7 +7,10 @@ use spv_instrument_ir::{
 
 use super::{CHECK, floats::Floats, origins::Origins};
 use crate::checks::sanitizers::element_name;
-use crate::shared::{Access, At, Context, ElementName, Path, classify_constant};
+use crate::{
+    analysis::{Access, ElementName, Path},
+    emit::{At, Context, classify_constant},
+};
 
 pub(super) struct Write {
     pub inst: Inst,

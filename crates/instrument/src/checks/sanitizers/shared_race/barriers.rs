@@ -5,7 +5,7 @@ use spv_instrument_ir::{
     spirv::{MemorySemantics, Op, Scope},
 };
 
-use crate::shared::{Access, AccessKind, Program, Uses};
+use crate::analysis::{Access, AccessKind, Program, Uses};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {

@@ -4,7 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spv_instrument_ir::{Id, Module, Type};
 
 use super::touches::{Touch, is_block};
-use crate::shared::{At, Path, PathStep, StepKind};
+use crate::{
+    analysis::{Path, PathStep, StepKind},
+    emit::At,
+};
 
 /// The value of an array's length.
 pub(super) type Length<'a> = &'a dyn Fn(Id) -> Option<u64>;

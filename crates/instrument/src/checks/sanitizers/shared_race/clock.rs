@@ -14,7 +14,10 @@ use super::{
     plan::Plan,
     shadow::{ORDERED, Shadow, barrier},
 };
-use crate::shared::{At, Context, Entry};
+use crate::{
+    analysis::Entry,
+    emit::{At, Context},
+};
 
 /// The ids are private variables, since code that entry points share cannot read built-ins.
 pub(super) struct Clock {

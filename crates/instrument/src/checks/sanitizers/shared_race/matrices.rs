@@ -8,7 +8,10 @@ use spv_instrument_ir::{
     spirv::{Op, Scope},
 };
 
-use crate::shared::{Access, At, MatrixLayout, Path};
+use crate::{
+    analysis::{Access, Path},
+    emit::{At, MatrixLayout},
+};
 
 pub(super) struct Matrix(MatrixLayout);
 

@@ -15,7 +15,11 @@ use spv_instrument_ir::spirv::Op;
 use spv_instrument_report::{Check, ValueType};
 
 use super::element_name;
-use crate::shared::{At, Context, NO_SITE, Report, Uses};
+use crate::{
+    analysis::Uses,
+    emit::{At, Context},
+    record::{NO_SITE, Report},
+};
 use clock::Clock;
 use plan::Plan;
 use records::{Other, Recorder};

@@ -14,7 +14,10 @@ use super::{
     records::Region,
     touches::{self, Touch, is_block},
 };
-use crate::shared::{Context, Entry, Uses, functions_of};
+use crate::{
+    analysis::{Entry, Uses, functions_of},
+    emit::Context,
+};
 
 /// The most invocations in a workgroup whose size is not known yet.
 const MAX_INVOCATIONS: u32 = 2048;

@@ -18,7 +18,10 @@ use super::{
     shadow::ORDERED,
     touches::{self, Kind, Touch},
 };
-use crate::shared::{At, Context, NO_SITE};
+use crate::{
+    emit::{At, Context},
+    record::NO_SITE,
+};
 
 /// The memory of one variable, or of all explicitly laid out blocks.
 pub(super) struct Region {

@@ -6,7 +6,7 @@ use spv_instrument_ir::{
 };
 
 use super::plan::Plan;
-use crate::shared::{At, Context};
+use crate::emit::{At, Context};
 
 pub(super) const ORDERED: MemorySemantics =
     MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::WORKGROUP_MEMORY);

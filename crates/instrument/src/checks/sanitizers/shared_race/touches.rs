@@ -8,7 +8,10 @@ use spv_instrument_ir::{
 };
 
 use super::{CHECK, matrices::Matrix};
-use crate::shared::{Access, AccessKind, Context, Path, StepKind, pointer_class};
+use crate::{
+    analysis::{Access, AccessKind, Path, StepKind, pointer_class},
+    emit::Context,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kind {

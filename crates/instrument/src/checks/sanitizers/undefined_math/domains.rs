@@ -7,7 +7,7 @@ use spv_instrument_ir::{
     spirv::{GlslStd450Op as Glsl, Op},
 };
 
-use crate::shared::At;
+use crate::emit::At;
 
 #[derive(Clone, Copy)]
 enum Domain {

@@ -5,7 +5,7 @@ mod domains;
 use spv_instrument_ir::Instruction;
 use spv_instrument_report::Check;
 
-use crate::shared::{Context, Report, Uses};
+use crate::{analysis::Uses, emit::Context, record::Report};
 use domains::Operation;
 
 const CHECK: Check = Check::UndefinedMath;

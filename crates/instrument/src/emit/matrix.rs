@@ -5,7 +5,8 @@ use spv_instrument_ir::{
     spirv::{CooperativeMatrixLayout, Op},
 };
 
-use super::{Access, AccessKind, At, Bounded};
+use super::{At, Bounded};
+use crate::analysis::{Access, AccessKind};
 
 /// Rows or columns that each lie in one piece, a stride apart.
 pub(crate) struct MatrixLayout {

@@ -8,47 +8,13 @@ use spv_instrument_ir::{
     spirv::{Op, StorageClass, TensorClampMode},
 };
 
-use super::{Access, At, Bounded, Context};
+use super::{
+    At, Bounded, Context,
+    tensor_layouts::{Axis, Mirrors},
+};
+use crate::analysis::Access;
 
 const MAX_DIMENSIONS: u64 = 5;
-
-/// One dimension of a layout.
-#[derive(Clone, Copy)]
-struct Axis {
-    block_size: Id,
-    dimension: Id,
-    stride: Id,
-    offset: Id,
-    span: Id,
-}
-
-impl Axis {
-    fn map(self, mut each: impl FnMut(Id) -> Id) -> Self {
-        let [block_size, dimension, stride, offset, span] = self.fields().map(&mut each);
-        Self {
-            block_size,
-            dimension,
-            stride,
-            offset,
-            span,
-        }
-    }
-
-    fn fields(self) -> [Id; 5] {
-        [
-            self.block_size,
-            self.dimension,
-            self.stride,
-            self.offset,
-            self.span,
-        ]
-    }
-}
-
-/// The axes of each layout value, and the private variables that mirror each layout variable.
-/// It is empty if the module does anything with layouts or views that is not mirrored.
-#[derive(Default)]
-pub(super) struct Mirrors(FxHashMap<Id, Vec<Axis>>);
 
 impl At<'_, '_> {
     /// The bytes up to the end of the last element that the access is sure to touch.

@@ -6,10 +6,9 @@ use smallvec::SmallVec;
 use spv_instrument_ir::{Id, Inst};
 use spv_instrument_report::{Check, Elements, Message, Severity, SiteId, Value, ValueType};
 
-use super::{
-    At, Remedy,
-    recorders::Recorder,
-    values::{Words, record_type},
+use crate::{
+    analysis::ElementName,
+    emit::{At, Delivery, Remedy, Words, record_type},
 };
 
 type Text = Cow<'static, str>;
@@ -125,6 +124,21 @@ impl Report {
         self
     }
 
+    /// Adds the indices in the element's name, and its set and binding.
+    pub fn element(self, name: &ElementName) -> Self {
+        let report = name
+            .indices
+            .iter()
+            .fold(self, |report, &(name, index)| report.value(name, index));
+        match name.binding {
+            Some((set, binding)) => report
+                .constant("set", set)
+                .constant("binding", binding)
+                .note("set {set}, binding {binding}"),
+            None => report,
+        }
+    }
+
     fn show(mut self, shown: Shown) -> Self {
         self.values.push(shown);
         self
@@ -134,13 +148,13 @@ impl Report {
 impl At<'_, '_> {
     /// Reports whenever control gets here.
     pub fn report(&mut self, report: Report) -> SiteId {
-        let recorder = if report.check == Check::Printf {
-            Recorder::Line
+        let delivery = if report.check == Check::Printf {
+            Delivery::Line
         } else {
-            Recorder::Now
+            Delivery::Now
         };
         let (site, words) = self.lay_out(report);
-        self.record(recorder, site, &words);
+        self.record(delivery, site, &words);
         site
     }
 

@@ -1,7 +1,5 @@
 //! Makes a failing instruction harmless. All checks on one instruction share one guard.
 
-use std::collections::BTreeMap;
-
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
     Id, Inst, Type,
@@ -9,28 +7,9 @@ use spv_instrument_ir::{
 };
 
 use super::{
-    At, Context,
+    At, Context, Remedy,
     values::{is_address, is_storage_only},
 };
-
-/// What happens to an instruction that fails. Either way its result is zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Remedy {
-    /// It still runs, since the check has made its operands safe. This adds no branch around it, so
-    /// it also serves instructions with derivatives.
-    Zero,
-    /// It is branched over.
-    Skip,
-}
-
-#[derive(Default)]
-pub(super) struct Guards(BTreeMap<Inst, (Id, Remedy)>);
-
-impl Guards {
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-}
 
 impl At<'_, '_> {
     /// Applies `remedy` to `inst` unless `valid`, which is computed before it, holds.
@@ -74,7 +53,7 @@ impl At<'_, '_> {
 }
 
 impl Context<'_> {
-    pub(super) fn apply_guards(&mut self) {
+    pub fn apply_guards(&mut self) {
         for (inst, (valid, remedy)) in std::mem::take(&mut self.guards.0) {
             let instruction = self.module.get(inst);
             let result = instruction.result().zip(instruction.result_type());

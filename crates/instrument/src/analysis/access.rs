@@ -2,11 +2,11 @@
 
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
-    Id, Instruction, Module, Placed, Type,
+    Id, Instruction, Module, Placed,
     spirv::{GlslStd450Op, Op},
 };
 
-use super::{At, Bounded, MatrixLayout, Path};
+use super::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AccessKind {
@@ -119,48 +119,4 @@ fn has_out_parameter(module: &Module, instruction: Instruction<'_>) -> bool {
     ) && module
         .def(instruction.id(0))
         .is_some_and(|set| set.string(0) == "GLSL.std.450")
-}
-
-impl At<'_, '_> {
-    /// The bytes from the access's pointer to the end of the last scalar that it touches, if its
-    /// memory has an explicit layout or it is [spread](Access::is_spread).
-    pub fn access_bytes(&mut self, access: &Access<'_>, path: &Path) -> Option<Bounded> {
-        match access.instruction.op() {
-            Op::CopyMemorySized => Some(self.bounded(access.instruction.id(2), u32::MAX)),
-            Op::CooperativeMatrixLoadTensorNV | Op::CooperativeMatrixStoreTensorNV => {
-                self.tensor_bytes(access)
-            }
-            _ if access.is_spread() => Some(MatrixLayout::of(self.input, access)?.bytes(self)),
-            _ => self.extent(access.placed(path)),
-        }
-    }
-
-    /// [`Module::extent`], computed in the shader where a specialization constant sets it.
-    pub fn extent(&mut self, of: Placed) -> Option<Bounded> {
-        let input = self.input;
-        if let Some(bytes) = input.extent(of, &|length| input.constant(length)) {
-            return Some(self.exactly(u32::try_from(bytes).ok()?));
-        }
-        let (start, last) = match input.ty(of.ty) {
-            Type::Struct { members } => {
-                let members =
-                    (0..members.len() as u32).filter_map(|member| input.member(of.ty, member));
-                let last = members.max_by_key(|step| step.offset)?;
-                (self.exactly(last.offset), last.part)
-            }
-            Type::Array { length, .. } | Type::IdVector { count: length, .. } => {
-                let (element, before_last) = (input.element(of)?, self.one_less(length));
-                (self.scaled(before_last, element.stride), element.part)
-            }
-            _ => return None,
-        };
-        let rest = self.extent(last)?;
-        Some(self.sum(start, rest))
-    }
-
-    pub(super) fn one_less(&mut self, count: Id) -> Bounded {
-        let (count, minus_one) = (self.index_word(count), self.uint(u32::MAX));
-        let less = self.add(count, minus_one);
-        self.bounded(less, u32::MAX)
-    }
 }

@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use rustc_hash::FxHashSet;
 use spv_instrument_ir::{
-    EntryPoint, Function, Instruction, Module, OP_ABORT, Section, SourceMap,
-    spirv::{Capability, Decoration, ExecutionModel, Op},
+    Function, Instruction, Module, Section, SourceMap,
+    spirv::{Capability, Decoration},
 };
 use spv_instrument_report::{Slot, Stage};
 
-use super::ranges::Ranges;
+use super::{Entry, ranges::Ranges};
 use crate::{Error, Options};
 
 pub(crate) struct Program<'m> {
@@ -24,39 +24,6 @@ pub(crate) struct Program<'m> {
     pub set: u32,
     /// Set once the module is sure to be refused. Every walk then ends, before memory runs out.
     pub abandoned: Cell<bool>,
-}
-
-pub(crate) struct Entry {
-    pub point: EntryPoint,
-    pub stage: Stage,
-    pub slot: Slot,
-    /// Its function and all that it can call.
-    pub functions: Vec<Function>,
-    chosen: bool,
-}
-
-/// How an instruction other than the entry point's return ends an invocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Exit {
-    /// It ends, or goes on as a helper whose writes have no effect.
-    Always,
-    /// It ends if an any-hit shader terminates the ray.
-    Perhaps,
-}
-
-impl Exit {
-    pub fn of(instruction: Instruction<'_>) -> Option<Self> {
-        match instruction.op() {
-            Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation => Some(Self::Always),
-            Op::TerminateRayKHR | Op::IgnoreIntersectionKHR => Some(Self::Always),
-            Op::TerminateRayNV | Op::IgnoreIntersectionNV | Op::EmitMeshTasksEXT => {
-                Some(Self::Always)
-            }
-            Op::Nop if instruction.opcode() == OP_ABORT => Some(Self::Always),
-            Op::ReportIntersectionKHR => Some(Self::Perhaps),
-            _ => None,
-        }
-    }
 }
 
 impl<'m> Program<'m> {
@@ -111,25 +78,6 @@ impl<'m> Program<'m> {
     }
 }
 
-impl Entry {
-    fn new(input: &Module, point: EntryPoint, options: &Options) -> Option<Self> {
-        let stage = stage_of(point.model?)?;
-        let chosen = options
-            .entry
-            .as_ref()
-            .is_none_or(|name| *name == point.name)
-            && options.stage.is_none_or(|wanted| wanted == stage);
-        let functions = input.reachable(point.function);
-        Some(Self {
-            point,
-            stage,
-            slot: options.slot.unwrap_or(stage.slot()),
-            functions,
-            chosen,
-        })
-    }
-}
-
 fn no_entry_point(entries: &[Entry], options: &Options) -> Error {
     let describe = |name: Option<&String>, stage: Option<Stage>| {
         let parts = [
@@ -168,24 +116,4 @@ fn reserved_set(input: &Module, wanted: Option<u32>) -> Result<u32, Error> {
         Some(set) if used.contains(&set) => Err(Error::SetInUse { set, free }),
         _ => Ok(wanted.unwrap_or(free)),
     }
-}
-
-pub(crate) fn stage_of(model: ExecutionModel) -> Option<Stage> {
-    Some(match model {
-        ExecutionModel::Vertex => Stage::Vertex,
-        ExecutionModel::TessellationControl => Stage::TessellationControl,
-        ExecutionModel::TessellationEvaluation => Stage::TessellationEvaluation,
-        ExecutionModel::Geometry => Stage::Geometry,
-        ExecutionModel::Fragment => Stage::Fragment,
-        ExecutionModel::GLCompute => Stage::Compute,
-        ExecutionModel::TaskNV | ExecutionModel::TaskEXT => Stage::Task,
-        ExecutionModel::MeshNV | ExecutionModel::MeshEXT => Stage::Mesh,
-        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
-        ExecutionModel::IntersectionKHR => Stage::Intersection,
-        ExecutionModel::AnyHitKHR => Stage::AnyHit,
-        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
-        ExecutionModel::MissKHR => Stage::Miss,
-        ExecutionModel::CallableKHR => Stage::Callable,
-        ExecutionModel::Kernel => return None,
-    })
 }

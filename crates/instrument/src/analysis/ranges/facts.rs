@@ -8,7 +8,7 @@ use spv_instrument_ir::{
     Block, Function, Id, Inst, Instruction, Module, Scalar, Section, Type, spirv::Op,
 };
 
-use crate::shared::Dominators;
+use crate::analysis::Dominators;
 
 /// A comparison that holds in every block that `from` dominates.
 #[derive(Clone, Copy)]

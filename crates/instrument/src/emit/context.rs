@@ -3,17 +3,16 @@
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
-use spv_instrument_ir::{
-    self as ir, Block, Function, Id, Inst, Linker, Module, spirv::StorageClass,
-};
+use spv_instrument_ir::{self as ir, Function, Id, Inst, Linker, Module, spirv::StorageClass};
 use spv_instrument_report::{
     Check, Input, Instruction, Manifest, Message, Site, SiteId, Skipped, Source, SourceFile,
 };
 
 use super::{
-    At, Program, entries::Entries, guards::Guards, recorders::Recorders, tensors::Mirrors,
+    pending::{Entries, Guards, Writers},
+    tensor_layouts::Mirrors,
 };
-use crate::{Error, Options};
+use crate::{Error, Options, analysis::Program};
 
 /// The most sites and skipped places of one module. Each takes about a kilobyte while it is edited.
 const MAX_SITES: usize = 500_000;
@@ -28,10 +27,10 @@ pub(crate) struct Context<'m> {
     pub options: &'m Options,
     pub module: Module,
     pub manifest: Manifest,
-    pub(super) entries: Entries,
+    pub entries: Entries,
     pub(super) guards: Guards,
     pub(super) tensors: Option<Mirrors>,
-    pub(super) recorders: Recorders,
+    pub writers: Writers,
     /// Which of the input's functions now use the reserved set or what entry points set up for it.
     pub(super) touched: Vec<bool>,
     linker: Linker<'static>,
@@ -51,7 +50,7 @@ impl<'m> Context<'m> {
             entries: Entries::default(),
             guards: Guards::default(),
             tensors: None,
-            recorders: Recorders::default(),
+            writers: Writers::default(),
             touched: vec![false; program.input.functions().len()],
             linker: Linker::new(HELPERS.as_ref().map_err(Clone::clone)?, program.set),
             link_error: None,
@@ -60,11 +59,8 @@ impl<'m> Context<'m> {
         })
     }
 
+    /// Call it once the guards, the exits and the entry points are written.
     pub fn finish(mut self) -> Result<(Module, Manifest), Error> {
-        self.within_limit()?;
-        self.apply_guards();
-        self.flush_at_exits();
-        self.finish_entries();
         if let Some(error) = self.link_error {
             return Err(error.into());
         }
@@ -96,21 +92,6 @@ impl<'m> Context<'m> {
 
     pub fn is_on(&self, check: Check) -> bool {
         self.options.checks.contains(check)
-    }
-
-    pub fn before(&mut self, inst: Inst) -> At<'_, 'm> {
-        let position = self.module.before(inst).position();
-        At::new(self, position)
-    }
-
-    pub fn after(&mut self, inst: Inst) -> At<'_, 'm> {
-        let position = self.module.after(inst).position();
-        At::new(self, position)
-    }
-
-    pub fn at_end(&mut self, block: Block) -> At<'_, 'm> {
-        let position = self.module.at_end(block).position();
-        At::new(self, position)
     }
 
     /// Counts a place that needs no check.
@@ -208,22 +189,6 @@ impl<'m> Context<'m> {
         self.module
             .set_name(variable, &format!("{}{name}", Linker::PREFIX));
         variable
-    }
-
-    /// A new function that returns nothing, whose body `build` writes from its parameters.
-    pub fn function(
-        &mut self,
-        name: &str,
-        parameters: &[Id],
-        build: impl FnOnce(&mut At<'_, 'm>, &[Id]),
-    ) -> Id {
-        let (function, block) = self.module.add_function(parameters);
-        let id = self.module.function_id(function);
-        self.module
-            .set_name(id, &format!("{}{name}", Linker::PREFIX));
-        let parameters: Vec<_> = self.module.parameters(function).collect();
-        build(&mut self.at_end(block), &parameters);
-        id
     }
 
     /// Removes the imports that start with `prefix` if nothing uses them any more, and the

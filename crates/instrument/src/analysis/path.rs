@@ -9,8 +9,6 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::Message;
 
-use super::Report;
-
 /// A longer run of chains starts a path of its own, so that tracing stays linear.
 const MAX_CHAINS: usize = 64;
 
@@ -169,7 +167,7 @@ impl Path {
     }
 
     /// The target in the user's terms, such as `particles[{index}].velocity`. The index of step
-    /// `blamed` is the value `index`. Pass the result to [`Report::element`].
+    /// `blamed` is the value `index`.
     pub fn name(&self, module: &Module, blamed: Option<usize>) -> ElementName {
         const OTHERS: [&str; 2] = ["other_index", "third_index"];
         let mut name = ElementName {
@@ -331,23 +329,6 @@ fn is_wrapper(module: &Module, ty: Id, member: Option<&str>) -> bool {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ElementName {
     pub text: String,
-    indices: SmallVec<[(&'static str, Id); 3]>,
-    binding: Option<(u32, u32)>,
-}
-
-impl Report {
-    /// Adds the indices in the element's name, and its set and binding.
-    pub fn element(self, name: &ElementName) -> Self {
-        let report = name
-            .indices
-            .iter()
-            .fold(self, |report, &(name, index)| report.value(name, index));
-        match name.binding {
-            Some((set, binding)) => report
-                .constant("set", set)
-                .constant("binding", binding)
-                .note("set {set}, binding {binding}"),
-            None => report,
-        }
-    }
+    pub indices: SmallVec<[(&'static str, Id); 3]>,
+    pub binding: Option<(u32, u32)>,
 }

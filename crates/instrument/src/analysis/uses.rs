@@ -10,10 +10,7 @@ use spv_instrument_ir::{
     spirv::{GlslStd450Op, Op},
 };
 
-use super::{Context, Program, Report};
-
-/// How many nested selections are followed.
-const MAX_GATES: usize = 8;
+use super::Program;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fate {
@@ -24,12 +21,12 @@ enum Fate {
 
 /// A selection or short-circuit operator through which every use of a result passes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Gate {
-    inst: Inst,
+pub(crate) struct Gate {
+    pub inst: Inst,
     /// The value of its first operand that lets the result through.
-    opens_on: bool,
+    pub opens_on: bool,
     /// Whether each component stays in its place on the way.
-    componentwise: bool,
+    pub componentwise: bool,
 }
 
 /// The fate of each of the input's instructions, worked out when it is first asked for.
@@ -52,41 +49,11 @@ impl<'m> Uses<'m> {
         self.fates.get_or_init(|| fates(self.program))[inst.number() as usize]
     }
 
-    fn gate(&self, inst: Inst) -> Option<Gate> {
+    pub fn gate(&self, inst: Inst) -> Option<Gate> {
         match self.fate(inst) {
             Fate::Gated(gate) => Some(gate),
             _ => None,
         }
-    }
-}
-
-impl Context<'_> {
-    /// Reports unless `valid`, a condition computed before `inst`, holds for each component of the
-    /// result that no selection drops.
-    pub fn require_where_used(
-        &mut self,
-        uses: &Uses<'_>,
-        inst: Inst,
-        mut valid: Id,
-        report: Report,
-    ) {
-        let mut place = inst;
-        let gates = std::iter::successors(uses.gate(inst), |gate| uses.gate(gate.inst));
-        for gate in gates.take(MAX_GATES) {
-            place = gate.inst;
-            let mut condition = self.input.get(place).id(0);
-            let mut at = self.before(place);
-            if gate.opens_on {
-                condition = at.negate(condition);
-            }
-            if !gate.componentwise || at.component_count(valid) != at.component_count(condition) {
-                (valid, condition) = (at.all(valid), at.any(condition));
-            }
-            valid = at.either(valid, condition);
-        }
-        let mut at = self.before(place);
-        let valid = at.all(valid);
-        at.require(valid, report);
     }
 }
 

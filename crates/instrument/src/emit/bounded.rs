@@ -44,6 +44,12 @@ impl At<'_, '_> {
         }
     }
 
+    pub(super) fn one_less(&mut self, count: Id) -> Bounded {
+        let (count, minus_one) = (self.index_word(count), self.uint(u32::MAX));
+        let less = self.add(count, minus_one);
+        self.bounded(less, u32::MAX)
+    }
+
     pub fn exactly(&mut self, value: u32) -> Bounded {
         Bounded {
             id: self.uint(value),

@@ -3,46 +3,17 @@
 //! A record writer at every site would make drivers compile several times more slowly. So a failing
 //! check only keeps its site and values in private variables, and each exit writes what was kept.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spv_instrument_ir::{Function, Id, spirv::Op};
+use spv_instrument_ir::{Id, spirv::Op};
 use spv_instrument_report::{Check, Severity, SiteId};
 
-use super::{At, Context, Exit};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Recorder {
-    /// Writes the site's record, once for each command.
-    Now,
-    /// Writes a printf line, every time.
-    Line,
-    /// Like `Now`, unless its condition holds.
-    Eager,
-    /// Keeps the invocation's first failure of this check and severity, so that it hides no other's.
-    First(Check, Severity),
-}
-
-/// The variables that keep one failure.
-#[derive(Clone)]
-struct Kept {
-    /// `NO_SITE` until something fails.
-    site: Id,
-    values: Vec<Id>,
-}
+use crate::{
+    analysis::Exit,
+    emit::{At, Context, Delivery, Kept},
+};
 
 pub(crate) const NO_SITE: u32 = u32::MAX;
 const PASSED_WORDS: usize = 8;
-
-#[derive(Default)]
-pub(super) struct Recorders {
-    /// The function for each recorder and number of values.
-    functions: FxHashMap<(Recorder, usize), Id>,
-    kept: BTreeMap<Recorder, Kept>,
-    /// The functions with a site that keeps its failure.
-    keepers: FxHashSet<Function>,
-}
 
 impl At<'_, '_> {
     /// Like [`require`](Self::require), where the site and values come at run time from what
@@ -54,29 +25,29 @@ impl At<'_, '_> {
         site: Id,
         words: &[Id],
     ) {
-        let recorder = match self.options.eager {
-            true => Recorder::Eager,
-            false => Recorder::First(check, severity),
+        let delivery = match self.options.eager {
+            true => Delivery::Eager,
+            false => Delivery::First(check, severity),
         };
-        self.call_recorder(recorder, Some(valid), site, words);
+        self.call_writer(delivery, Some(valid), site, words);
     }
 
-    pub(super) fn record(&mut self, recorder: Recorder, site: SiteId, words: &[Id]) {
+    pub(super) fn record(&mut self, delivery: Delivery, site: SiteId, words: &[Id]) {
         let site = self.uint(site.0);
-        self.call_recorder(recorder, None, site, words);
+        self.call_writer(delivery, None, site, words);
     }
 
-    fn call_recorder(&mut self, recorder: Recorder, valid: Option<Id>, site: Id, words: &[Id]) {
-        let function = self.recorder(recorder, words.len());
+    fn call_writer(&mut self, delivery: Delivery, valid: Option<Id>, site: Id, words: &[Id]) {
+        let function = self.writer(delivery, words.len());
         let arguments: SmallVec<[Id; 8]> = valid
             .into_iter()
             .chain([site])
             .chain(words.iter().copied())
             .collect();
         self.call(function, &arguments);
-        if let Recorder::First(..) = recorder {
+        if let Delivery::First(..) = delivery {
             let function = self.module.function_of(self.position());
-            self.recorders.keepers.extend(function);
+            self.writers.keepers.extend(function);
         }
     }
 
@@ -119,8 +90,8 @@ impl At<'_, '_> {
         });
     }
 
-    fn keep(&mut self, recorder: Recorder, valid: Id, site: Id, words: &[Id]) {
-        let kept = self.kept(recorder, words.len());
+    fn keep(&mut self, delivery: Delivery, valid: Id, site: Id, words: &[Id]) {
+        let kept = self.kept(delivery, words.len());
         let (earlier, none) = (self.load(kept.site), self.uint(NO_SITE));
         let has_earlier = self.less(earlier, none);
         let stays = self.or(valid, has_earlier);
@@ -175,8 +146,8 @@ impl At<'_, '_> {
 
 impl Context<'_> {
     /// Writes what was kept at each exit of the entry points that can keep something.
-    pub(super) fn flush_at_exits(&mut self) {
-        let kept = Vec::from_iter(std::mem::take(&mut self.recorders.kept).into_values());
+    pub fn flush_at_exits(&mut self) {
+        let kept = Vec::from_iter(std::mem::take(&mut self.writers.kept).into_values());
         if kept.is_empty() {
             return;
         }
@@ -189,7 +160,7 @@ impl Context<'_> {
                 .functions
                 .iter()
                 .chain(&wrapper)
-                .any(|function| self.recorders.keepers.contains(function))
+                .any(|function| self.writers.keepers.contains(function))
             {
                 self.epilogue(entry).call(flush, &[]);
                 functions.extend(&entry.functions);
@@ -205,37 +176,37 @@ impl Context<'_> {
         }
     }
 
-    fn recorder(&mut self, recorder: Recorder, count: usize) -> Id {
-        if let Some(&function) = self.recorders.functions.get(&(recorder, count)) {
+    fn writer(&mut self, delivery: Delivery, count: usize) -> Id {
+        if let Some(&function) = self.writers.functions.get(&(delivery, count)) {
             return function;
         }
-        let condition = (recorder >= Recorder::Eager).then(|| self.module.bool_type());
+        let condition = (delivery >= Delivery::Eager).then(|| self.module.bool_type());
         let parameters: Vec<_> = condition
             .into_iter()
             .chain(vec![self.module.uint_type(); 1 + count])
             .collect();
         let function = self.function("report", &parameters, |at, parameters| {
-            match (recorder, parameters) {
-                (Recorder::Now, [site, words @ ..]) => at.write_record("record", *site, words),
-                (Recorder::Line, [site, words @ ..]) => {
+            match (delivery, parameters) {
+                (Delivery::Now, [site, words @ ..]) => at.write_record("record", *site, words),
+                (Delivery::Line, [site, words @ ..]) => {
                     at.write_record("record_line", *site, words)
                 }
-                (Recorder::Eager, [valid, site, words @ ..]) => {
+                (Delivery::Eager, [valid, site, words @ ..]) => {
                     let failed = at.not(*valid);
                     at.when(failed, |at| at.write_record("record", *site, words));
                 }
-                (_, [valid, site, words @ ..]) => at.keep(recorder, *valid, *site, words),
+                (_, [valid, site, words @ ..]) => at.keep(delivery, *valid, *site, words),
                 _ => {}
             }
         });
-        self.recorders.functions.insert((recorder, count), function);
+        self.writers.functions.insert((delivery, count), function);
         function
     }
 
-    /// The recorder's variables, with room for at least `count` values.
-    fn kept(&mut self, recorder: Recorder, count: usize) -> Kept {
+    /// The variables that keep its failure, with room for at least `count` values.
+    fn kept(&mut self, delivery: Delivery, count: usize) -> Kept {
         let (none, zero) = (self.module.uint(NO_SITE), self.module.uint(0));
-        let known = self.recorders.kept.remove(&recorder);
+        let known = self.writers.kept.remove(&delivery);
         let mut kept = known.unwrap_or_else(|| Kept {
             site: self.private_variable("site", none),
             values: Vec::new(),
@@ -243,7 +214,7 @@ impl Context<'_> {
         while kept.values.len() < count {
             kept.values.push(self.private_variable("value", zero));
         }
-        self.recorders.kept.insert(recorder, kept.clone());
+        self.writers.kept.insert(delivery, kept.clone());
         kept
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
-use spv_instrument_ir::{Cursor, Id, Inst, spirv::Op};
+use spv_instrument_ir::{Block, Cursor, Id, Inst, Linker, spirv::Op};
 
 use super::Context;
 
@@ -202,5 +202,38 @@ impl<'c, 'm> At<'c, 'm> {
     fn known(&self, a: Id, b: Id) -> (Option<u32>, Option<u32>) {
         let known = |id| self.module.constant(id).map(|bits| bits as u32);
         (known(a), known(b))
+    }
+}
+
+impl<'m> Context<'m> {
+    pub fn before(&mut self, inst: Inst) -> At<'_, 'm> {
+        let position = self.module.before(inst).position();
+        At::new(self, position)
+    }
+
+    pub fn after(&mut self, inst: Inst) -> At<'_, 'm> {
+        let position = self.module.after(inst).position();
+        At::new(self, position)
+    }
+
+    pub fn at_end(&mut self, block: Block) -> At<'_, 'm> {
+        let position = self.module.at_end(block).position();
+        At::new(self, position)
+    }
+
+    /// A new function that returns nothing, whose body `build` writes from its parameters.
+    pub fn function(
+        &mut self,
+        name: &str,
+        parameters: &[Id],
+        build: impl FnOnce(&mut At<'_, 'm>, &[Id]),
+    ) -> Id {
+        let (function, block) = self.module.add_function(parameters);
+        let id = self.module.function_id(function);
+        self.module
+            .set_name(id, &format!("{}{name}", Linker::PREFIX));
+        let parameters: Vec<_> = self.module.parameters(function).collect();
+        build(&mut self.at_end(block), &parameters);
+        id
     }
 }

@@ -3,33 +3,14 @@
 //! It reads the stage's built-ins, calls the original and then does what is due at the exit. So any
 //! number of returns need one copy of that code, and one function can serve several stages.
 
-use rustc_hash::FxHashMap;
 use spv_instrument_ir::{
-    Function, Id, Inst, Linker, Type,
+    Id, Linker, Type,
     spirv::{BuiltIn, Decoration, Op, StorageClass},
 };
 use spv_instrument_report::{EntryPoint, Stage};
 
-use super::{At, Context, Entry};
-
-struct Wrapper {
-    function: Function,
-    /// The call of the original function.
-    call: Inst,
-    end: Inst,
-    listing: EntryPoint,
-    built_ins: Vec<(BuiltIn, Id)>,
-}
-
-/// The wrappers, by their `OpEntryPoint`.
-#[derive(Default)]
-pub(super) struct Entries(FxHashMap<Inst, Wrapper>);
-
-impl Entries {
-    pub fn wrapper_function(&self, entry: &Entry) -> Option<Function> {
-        Some(self.0.get(&entry.point.inst)?.function)
-    }
-}
+use super::{At, Context, pending::Wrapper};
+use crate::analysis::Entry;
 
 impl<'m> Context<'m> {
     /// Where code runs before the entry point's own.
@@ -38,7 +19,7 @@ impl<'m> Context<'m> {
         self.before(call)
     }
 
-    /// Where code runs after the entry point has returned. Other ways out are an [`Exit`](super::Exit).
+    /// Where code runs after the entry point has returned. Other ways out are an [`Exit`](crate::analysis::Exit).
     pub fn epilogue(&mut self, entry: &Entry) -> At<'_, 'm> {
         let end = self.wrapper(entry).end;
         self.before(end)
@@ -49,7 +30,7 @@ impl<'m> Context<'m> {
         &mut self.wrapper(entry).listing
     }
 
-    pub(super) fn finish_entries(&mut self) {
+    pub fn finish_entries(&mut self) {
         let entries = &self.program.all_entries;
         // A function that a wrapper calls can no longer be any entry point itself.
         for entry in entries

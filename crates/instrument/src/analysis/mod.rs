@@ -1,0 +1,18 @@
+//! Questions about the input, which no check edits. Each answer is worked out once.
+
+mod access;
+mod dominators;
+mod entry;
+mod path;
+mod program;
+mod queries;
+mod ranges;
+mod uses;
+
+pub(crate) use access::{Access, AccessKind};
+pub(crate) use dominators::Dominators;
+pub(crate) use entry::{Entry, Exit, stage_of};
+pub(crate) use path::{Count, ElementName, Path, PathStep, StepKind, chain_shape};
+pub(crate) use program::Program;
+pub(crate) use queries::{functions_of, passed, pointer_class};
+pub(crate) use uses::Uses;
