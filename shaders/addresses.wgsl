@@ -1,10 +1,8 @@
 // `device-address`. An address is two words, low first, since a device may lack 64-bit integers.
 //
-// A window is the buffer that a root pointer lies in, or else the gap between two buffers: its
+// A window is the buffer that a root pointer lies in, or else the gap up to the next buffer: its
 // start, then its length, whose high word also holds the fields below. An access inside its root's
 // buffer needs no search. Any other is searched for, and judged by where it lands.
-
-@group(0) @binding(2) var<storage, read> address_table: array<u32>;
 
 const LENGTH_BITS = 0xffffu;
 const IS_GAP = 0x10000u;
@@ -12,7 +10,6 @@ const IS_OPEN = 0x20000u;
 const ROOT_IS_NULL = 0x40000u;
 const ROOT_IS_START = 0x80000u;
 
-const BUFFER_WORDS = 4u;
 // The high word of the furthest that a gap is followed from a root.
 const GAP_REACH = 0x4000u;
 // No system maps its first pages, so an address in them is a null pointer plus an offset.
@@ -36,8 +33,8 @@ fn difference(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
     return vec2(a.x - b.x, a.y - b.y - u32(a.x < b.x));
 }
 
-fn table_address(offset: u32) -> vec2<u32> {
-    return vec2(address_table[offset], address_table[offset + 1u]);
+fn is_null(address: vec2<u32>) -> bool {
+    return (address.x | address.y) == 0u;
 }
 
 fn window_length(window: vec4<u32>) -> vec2<u32> {
@@ -48,45 +45,26 @@ fn holds(window: vec4<u32>, address: vec2<u32>) -> bool {
     return precedes(difference(address, window.xy), window_length(window));
 }
 
-// Addresses wrap here, so the gap after the last buffer leads to the first.
-fn gap_window(root: vec2<u32>, start: vec2<u32>, end: vec2<u32>) -> vec4<u32> {
-    let below = difference(root, start);
-    let above = difference(end, root);
-    let near_start = select(start, root - vec2(0u, GAP_REACH), below.y >= GAP_REACH);
-    let near_end = select(end, root + vec2(0u, GAP_REACH), above.y >= GAP_REACH);
-    return vec4(near_start, difference(near_end, near_start) | vec2(0u, IS_GAP));
-}
-
 // Lets every access pass.
 fn open_window() -> vec4<u32> {
     return vec4(0u, 0u, 0u, IS_GAP | IS_OPEN);
 }
 
-// How many buffers end at or below `address`, in as many steps for any address.
-fn buffers_below(snapshot: u32, count: u32, address: vec2<u32>) -> u32 {
-    var ended = 0u;
-    for (var choices = count + 1u; choices > 1u; choices -= choices >> 1u) {
-        let more = ended + (choices >> 1u);
-        ended = select(more, ended, precedes(address, table_address(snapshot + more * BUFFER_WORDS - 1u)));
-    }
-    return ended;
+fn find_window(root: vec2<u32>) -> vec4<u32> {
+    let next = next_buffer(root);
+    let buffer = vec4(next.xy, difference(next.zw, next.xy));
+    let room = difference(next.xy, root);
+    let gap = vec4(root, room.x, min(room.y, GAP_REACH) | IS_GAP);
+    return select(open_window(), select(gap, buffer, holds(buffer, root)), has_address_table());
 }
 
-fn find_window(root: vec2<u32>) -> vec4<u32> {
-    let snapshot = address_table[0];
-    let count = select(address_table[snapshot], 0u, snapshot == 0u);
-    let all_gap = vec4(root - vec2(0u, GAP_REACH), 0u, (2u * GAP_REACH) | IS_GAP);
-    var window = select(all_gap, open_window(), snapshot == 0u);
-    if count != 0u {
-        let ended = buffers_below(snapshot, count, root);
-        let upper = snapshot + 1u + BUFFER_WORDS * select(ended, 0u, ended == count);
-        let lower = snapshot + 1u + BUFFER_WORDS * (select(ended, count, ended == 0u) - 1u);
-        let start = table_address(upper);
-        let lower_end = table_address(lower + 2u);
-        let buffer = vec4(start, difference(table_address(upper + 2u), start));
-        window = select(gap_window(root, lower_end, start), buffer, holds(buffer, root));
-    }
-    return window;
+// The bytes from `address` to the end of its buffer, as far as a word counts. An address of 0 is not known.
+fn bytes_after(address: vec2<u32>) -> u32 {
+    let next = next_buffer(address);
+    let room = difference(next.zw, address);
+    let is_live = !is_null(next.zw) & !precedes(address, next.xy);
+    let bytes = select(0u, select(room.x, ~0u, room.y != 0u), is_live);
+    return select(~0u, bytes, has_address_table() & !is_null(address));
 }
 
 // Like `find_window`, but without a search if `root` is in the window `last`.
@@ -100,8 +78,8 @@ fn move_window(last: vec4<u32>, root: vec2<u32>) -> vec4<u32> {
 
 // Adds what the window must remember of its root.
 fn rooted_window(window: vec4<u32>, root: vec2<u32>) -> vec4<u32> {
-    let is_null = select(0u, ROOT_IS_NULL, all(root == vec2(0u)));
-    return vec4(window.xyz, window.w | is_null | select(0u, ROOT_IS_START, all(root == window.xy)));
+    let null_flag = select(0u, ROOT_IS_NULL, is_null(root));
+    return vec4(window.xyz, window.w | null_flag | select(0u, ROOT_IS_START, all(root == window.xy)));
 }
 
 // How many offsets in the first 4 GiB of a buffer's window have `size` bytes after them.
@@ -127,23 +105,20 @@ fn elements_in_window(window: vec4<u32>, pointer: vec2<u32>, size: u32, low_bits
 // The closer look. A root in a gap may be biased or just past an end, so it has no buffer to leave.
 // A root at which one buffer ends and the next starts can belong to either.
 fn address_fault(window: vec4<u32>, address: vec2<u32>, size: u32, low_bits: u32) -> u32 {
-    let snapshot = address_table[0];
-    let count = select(address_table[snapshot], 0u, snapshot == 0u);
-    let ended = buffers_below(snapshot, count, address);
-    let entry = select(snapshot + 1u + BUFFER_WORDS * ended, 0u, ended == count);
-    let end = table_address(entry + 2u);
-    let is_live = (ended != count) & !precedes(address, table_address(entry));
+    let next = next_buffer(address);
+    let end = next.zw;
+    let is_live = !is_null(end) & !precedes(address, next.xy);
     let room = difference(end, address);
 
     let has_buffer = ((window.w & IS_GAP) == 0u) & any(window_length(window) != vec2(0u));
     let is_own = holds(window, address) | (((window.w & ROOT_IS_START) != 0u) & all(end == window.xy));
-    let is_null = (address.y == 0u) & ((address.x < NULL_PAGES) | ((window.w & ROOT_IS_NULL) != 0u));
+    let is_near_null = (address.y == 0u) & ((address.x < NULL_PAGES) | ((window.w & ROOT_IS_NULL) != 0u));
 
     let placed = select(NO_FAULT, IN_ANOTHER_BUFFER, has_buffer & !is_own);
     let aligned = select(placed, MISALIGNED, (address.x & low_bits) != 0u);
     let live = select(aligned, STRADDLES_END, (room.y == 0u) & (room.x < size));
-    let dead = select(select(IN_NO_BUFFER, THROUGH_NULL, is_null), OUTSIDE_OWN_BUFFER, has_buffer);
-    return select(select(dead, live, is_live), NO_FAULT, (snapshot == 0u) | ((window.w & IS_OPEN) != 0u));
+    let dead = select(select(IN_NO_BUFFER, THROUGH_NULL, is_near_null), OUTSIDE_OWN_BUFFER, has_buffer);
+    return select(select(dead, live, is_live), NO_FAULT, !has_address_table() | ((window.w & IS_OPEN) != 0u));
 }
 
 // The start of the buffer that an access belongs to, or 0.

@@ -20,7 +20,7 @@ fn begin_coverage(input_number: u32) {
 
 fn count_if(taken: bool, counter: u32) {
     if taken & (coverage != 0u) {
-        atomicAdd(&results[coverage + counter], 1u);
+        _ = add_to_word(results_memory(), coverage + counter, 1u);
     }
 }
 

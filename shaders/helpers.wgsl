@@ -1,16 +1,9 @@
 // The GPU's side of docs/buffer-format.md. The linker copies in only the functions that are used.
-// Only `word`, `put` and the functions that use `results` know how the buffers are reached.
-
-@group(0) @binding(0) var<storage, read_write> results: array<atomic<u32>>;
-@group(0) @binding(1) var<uniform> block: array<vec4<u32>, 1024>;
-// The instrumenter moves this to the index set.
-@group(1) @binding(0) var<uniform> block_index: vec4<u32>;
+// Only set_route.wgsl and address_route.wgsl know how the buffers are reached.
 
 // Set at the entry point, since code that stages share cannot read a stage's built-ins.
 var<private> slot_and_stage: u32;
 var<private> invocation: vec3<u32>;
-// Where in `block` the command's own starts.
-var<private> first_quad: u32;
 
 const DIRTY = 3u;
 const RECORD_AREA = 4u;
@@ -30,32 +23,28 @@ fn enter(own_slot_and_stage: u32, x: u32, y: u32, z: u32) {
     invocation = vec3(x, y, z);
 }
 
-fn find_indexed_block() {
-    first_quad = block_index.x;
-}
-
-// The four words of the draw block that hold the word at `offset`.
-fn quad(offset: u32) -> vec4<u32> {
-    return block[(first_quad + (offset >> 2u)) & 1023u];
-}
-
 fn word(offset: u32) -> u32 {
     return quad(offset)[offset & 3u];
 }
 
 fn put(offset: u32, value: u32) {
-    atomicStore(&results[offset], value);
+    store_word(results_memory(), offset, value);
+}
+
+fn put_in_line(offset: u32, value: u32) {
+    store_word(printf_memory().xy, offset, value);
 }
 
 // The offsets of this module's bits, hit counters and inputs, or zeros if the block has no such slot.
 fn slot() -> vec4<u32> {
     let number = slot_and_stage & 0xffffu;
-    return select(vec4(0u), quad(word(BLOCK_SLOTS) + 4u * number), number < word(BLOCK_SLOT_COUNT));
+    let exists = number < word(BLOCK_SLOT_COUNT);
+    return select(vec4(0u), quad(select(0u, word(BLOCK_SLOTS) + 4u * number, exists)), exists);
 }
 
 fn input(number: u32) -> u32 {
     let inputs = slot().z;
-    return select(0u, word(inputs + number), inputs != 0u);
+    return select(0u, word(select(0u, inputs + number, inputs != 0u)), inputs != 0u);
 }
 
 const STEP_DIRTY = 0u;
@@ -63,18 +52,20 @@ const STEP_HIT = 1u;
 const STEP_RESERVE = 2u;
 const STEP_FIRST_WORD = 3u;
 
-// Counts a hit unless `counter` is 0 and, if `wanted`, writes a record of `count` values to `area`.
+// Counts a hit unless `counter` is 0 and, if `wanted`, writes a record of `count` values to the `area`
+// of `memory`.
 // Gives the offset of its values, where the caller puts any past the eighth, or 0 if there is none.
 //
 // Every write is an addition to zeroed memory, so one instruction in a loop does them all. Drivers
 // inline this at each use, and lavapipe unrolls each atomic and store for every lane.
-fn append(area: u32, site: u32, counter: u32, wanted: bool, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
+fn append(memory: vec3<u32>, area: u32, site: u32, counter: u32, wanted: bool, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
     let length = RECORD_WORDS + count;
-    let capacity = atomicLoad(&results[area + AREA_CAPACITY]);
-    let area_start = atomicLoad(&results[area + AREA_START]);
+    let capacity = load_word(memory.xy, area + AREA_CAPACITY);
+    let area_start = load_word(memory.xy, area + AREA_START);
     // Once the area is full `used` stops growing, so it cannot wrap.
-    let growth = select(0u, length, atomicLoad(&results[area + AREA_USED]) < capacity);
-    let head = vec4(growth, length, word(BLOCK_OWN_OFFSET), slot_and_stage);
+    let growth = select(0u, length, load_word(memory.xy, area + AREA_USED) < capacity);
+    let head = vec4(growth, length, word(BLOCK_OWN_OFFSET) + memory.z, slot_and_stage);
+    let own_memory = results_memory();
     let place = vec4(site, invocation);
 
     var start = 0u;
@@ -82,13 +73,12 @@ fn append(area: u32, site: u32, counter: u32, wanted: bool, count: u32, low: vec
     for (var step = select(STEP_HIT, STEP_DIRTY, wanted); step < end; step++) {
         let n = step - STEP_RESERVE;
         let in_header = select(head, place, (n & 4u) != 0u);
-        var value = select(in_header, select(low, high, (n & 4u) != 0u), (n & 8u) != 0u)[n & 3u];
+        let value = select(in_header, select(low, high, (n & 4u) != 0u), (n & 8u) != 0u)[n & 3u];
         var offset = select(start + step - STEP_FIRST_WORD, area + AREA_LOST, start == 0u);
         offset = select(offset, area + AREA_USED, step == STEP_RESERVE);
         offset = select(offset, select(DIRTY, counter, (step == STEP_HIT) & (counter != 0u)), step < STEP_RESERVE);
-        value = select(value, 1u, (start == 0u) & (step != STEP_RESERVE));
-
-        let old = atomicAdd(&results[offset], value);
+        let is_count = (start == 0u) & (step != STEP_RESERVE);
+        let old = add_to_word(select(memory.xy, own_memory, is_count), offset, select(value, 1u, is_count));
         let granted = (step == STEP_RESERVE) & (old + length <= capacity);
         start = select(start, area_start + old, granted);
         end = select(end, STEP_FIRST_WORD + min(length, RECORD_WORDS + 8u), granted);
@@ -103,12 +93,12 @@ fn record(site: u32, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
     var values = 0u;
     if regions.x != 0u {
         let bit = 1u << (site & 31u);
-        let is_first = (atomicOr(&results[regions.x + (site >> 5u)], bit) & bit) == 0u;
-        values = append(RECORD_AREA, site, select(0u, regions.y + site, regions.y != 0u), is_first, count, low, high);
+        let is_first = (or_into_word(results_memory(), regions.x + (site >> 5u), bit) & bit) == 0u;
+        values = append(vec3(results_memory(), 0u), RECORD_AREA, site, select(0u, regions.y + site, regions.y != 0u), is_first, count, low, high);
     }
     return values;
 }
 
 fn record_line(site: u32, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
-    return append(PRINTF_AREA, site, 0u, slot().x != 0u, count, low, high);
+    return append(printf_memory(), PRINTF_AREA, site, 0u, slot().x != 0u, count, low, high);
 }

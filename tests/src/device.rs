@@ -39,14 +39,9 @@ pub fn bound_sets(count: u32) -> Need {
     need(met, format!("needs {count} descriptor sets"))
 }
 
-/// The device's descriptor sets, up to the 32 of which the layer reserves the last.
+/// The device's descriptor sets, up to 32.
 pub fn usable_sets() -> u32 {
     DEVICE.properties.limits.max_bound_descriptor_sets.min(32)
-}
-
-/// Whether the layer selects draw blocks through index sets on this driver.
-pub fn uses_index_sets() -> bool {
-    spv_instrument_runtime::Quirks::of(&DEVICE.properties).no_dynamic_offsets
 }
 
 pub(crate) fn properties() -> &'static vk::PhysicalDeviceProperties {

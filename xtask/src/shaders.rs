@@ -1,11 +1,14 @@
 //! Compiles the WGSL helper library in `shaders/` to the committed SPIR-V.
 
+use std::collections::HashSet;
 use std::fs;
 
 use anyhow::{Context, Result, anyhow};
 use naga::back::spv::{self, WriterFlags, ZeroInitializeWorkgroupMemoryMode};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use spv_instrument_ir::{Instruction, Module, spirv::Op};
 
 use crate::workspace;
 
@@ -39,7 +42,27 @@ fn compile(source: &str) -> Result<Vec<u32>> {
     let info = Validator::new(ValidationFlags::all(), Capabilities::all())
         .validate(&module)
         .map_err(|error| anyhow!(error.emit_to_string_with_path(source, label)))?;
-    Ok(spv::write_vec(&module, &info, &options(), None)?)
+    remove_unused_pointers(&spv::write_vec(&module, &info, &options(), None)?)
+}
+
+/// naga starts a function with a pointer to each buffer that its callees use. The linker would bring
+/// in that buffer even where other callees take their place.
+fn remove_unused_pointers(words: &[u32]) -> Result<Vec<u32>> {
+    let mut module = Module::parse(words)?;
+    let operands = module
+        .instructions()
+        .flat_map(|user| user.id_operands().map(move |index| user.id(index)));
+    let used: HashSet<_> = operands.collect();
+    for inst in module.input_instructions() {
+        let chain = Some(module.get(inst)).filter(|chain| chain.op() == Op::AccessChain);
+        if chain
+            .and_then(Instruction::result)
+            .is_some_and(|id| !used.contains(&id))
+        {
+            module.remove(inst);
+        }
+    }
+    Ok(module.finish()?)
 }
 
 /// The helpers are linked into modules of any version and run in every invocation, so they are

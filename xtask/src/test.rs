@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use tempfile::NamedTempFile;
 
-use crate::setup::{Driver, DriverFlag, Stack};
+use crate::setup::{Driver, DriverFlag, Stack, registry};
 use crate::{process, workspace};
 
 /// The areas of `tests/tests` whose results depend on the driver.
@@ -74,6 +74,10 @@ pub fn run(args: Args) -> Result<()> {
     cargo
         .envs(stack.variables()?)
         .env("SPV_INSTRUMENT_TEST_SKIPS", skip_list.path());
+    match registry::install() {
+        Ok(path) => _ = cargo.env("SPV_INSTRUMENT_TEST_REGISTRY", path),
+        Err(error) => eprintln!("warning: going on without vk.xml: {error:#}"),
+    }
     cargo.args(["test", "--no-fail-fast"]);
     cargo.args(args.selection(driver));
     let outcome = process::run(cargo.args(&args.cargo_args));

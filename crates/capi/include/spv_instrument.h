@@ -168,6 +168,12 @@ typedef struct SpviCommand {
   uint32_t first_instance;
   // Not 0 if robustness makes a fetch past a vertex buffer legal, so that it only warns.
   uint32_t robust_vertex_fetch;
+  // On the address route: the bytes that the host would have pushed where the address goes.
+  uint8_t displaced[8];
+  // The bytes of the bound resource heap. With 0, indices into it go unchecked.
+  uint64_t resource_heap_bytes;
+  // The same for the sampler heap.
+  uint64_t sampler_heap_bytes;
 } SpviCommand;
 
 // A finding or a notice. Later releases may add fields at the end. A string that does not apply is
@@ -224,6 +230,17 @@ SpviStatus spvi_addresses_write(void *table,
                                 const struct SpviAddressRange *ranges,
                                 uint32_t range_count);
 
+// The most bytes that the address route's tree of this many buffers takes.
+uint64_t spvi_address_tree_size(uint32_t range_count);
+
+// Writes the address route's tree of `ranges`, which can be in any order, to the `size` bytes at
+// `tree`. Their device address is `address`, a multiple of 16. No running work may be reading them.
+SpviStatus spvi_address_tree_write(void *tree,
+                                   size_t size,
+                                   uint64_t address,
+                                   const struct SpviAddressRange *ranges,
+                                   uint32_t range_count);
+
 // Why the calling thread's last failed call failed. It is valid until that thread's next failure.
 const char *spvi_last_error(void);
 
@@ -257,7 +274,10 @@ SpviStatus spvi_manifest_parse(const char *json, size_t size, struct SpviManifes
 // The text of the manifest file, which has everything: sites, skipped places, breakpoints.
 const char *spvi_manifest_json(const struct SpviManifest *manifest);
 
-// The number of the reserved descriptor set.
+// The byte of the push constants at which the module reads its block's address, or -1 on the set route.
+int64_t spvi_manifest_push_offset(const struct SpviManifest *manifest);
+
+// The number of the reserved descriptor set, or `UINT32_MAX` on the address route.
 uint32_t spvi_manifest_set(const struct SpviManifest *manifest);
 
 // The Vulkan name of a device feature that the added code needs, or null past the last.
@@ -313,7 +333,12 @@ SpviStatus spvi_results_create(void *memory,
                                uint32_t alignment,
                                struct SpviResults **results);
 
-// Adds a command, and gives the dynamic offset with which to bind the reserved set for it.
+// On the address route, gives the commands the tree at the device address `tree`, which
+// `spvi_address_tree_write` wrote. With 0, as at first, "device-address" is off.
+SpviStatus spvi_results_set_address_tree(struct SpviResults *results, uint64_t tree);
+
+// Adds a command, and gives the dynamic offset with which to bind the reserved set for it. On the
+// address route, push the sum of that offset and the buffer's device address.
 SpviStatus spvi_results_push(struct SpviResults *results,
                              const struct SpviCommand *command,
                              uint32_t *dynamic_offset);

@@ -1,9 +1,10 @@
 //! The table of live buffers that `device-address` searches.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use spv_instrument_report::address_snapshot;
+use spv_instrument_report::{NODE_WORDS, address_snapshot, address_tree};
 
 use crate::boundary::{SpviStatus, bad_argument, check, many, status};
 
@@ -15,6 +16,12 @@ pub struct SpviAddressRange {
     pub address: u64,
     /// Its size in bytes.
     pub size: u64,
+}
+
+impl SpviAddressRange {
+    const fn addresses(&self) -> Range<u64> {
+        self.address..self.address.saturating_add(self.size)
+    }
 }
 
 /// The most bytes that a snapshot of this many buffers takes. A table is 4 bytes and its snapshots.
@@ -44,9 +51,7 @@ pub unsafe extern "C" fn spvi_addresses_write(
                 "offset {offset} is not a multiple of 4, from 4"
             )));
         }
-        let ranges = ranges
-            .iter()
-            .map(|it| it.address..it.address.saturating_add(it.size));
+        let ranges = ranges.iter().map(SpviAddressRange::addresses);
         let (snapshot, start) = (address_snapshot(ranges), offset as usize / 4);
         let needed = u64::from(offset) + 4 * snapshot.len() as u64;
         if needed > size as u64 {
@@ -62,6 +67,45 @@ pub unsafe extern "C" fn spvi_addresses_write(
                 .copy_from_nonoverlapping(snapshot.as_ptr(), snapshot.len());
             AtomicU32::from_ptr(table).store(start as u32, Ordering::SeqCst);
         }
+        Ok(())
+    })
+}
+
+/// The most bytes that the address route's tree of this many buffers takes.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvi_address_tree_size(range_count: u32) -> u64 {
+    4 * NODE_WORDS as u64 * u64::from(range_count.max(1))
+}
+
+/// Writes the address route's tree of `ranges`, which can be in any order, to the `size` bytes at
+/// `tree`. Their device address is `address`, a multiple of 16. No running work may be reading them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvi_address_tree_write(
+    tree: *mut c_void,
+    size: usize,
+    address: u64,
+    ranges: *const SpviAddressRange,
+    range_count: u32,
+) -> SpviStatus {
+    status(|| {
+        let tree = tree.cast::<u32>();
+        check(tree, "tree")?;
+        // SAFETY: the host keeps the header's rules for pointers.
+        let ranges = unsafe { many(ranges, range_count as usize, "ranges") }?;
+        if address == 0 || !address.is_multiple_of(16) {
+            return Err(bad_argument(format!(
+                "address {address:#x} is not a multiple of 16, from 16"
+            )));
+        }
+        let words = address_tree(ranges.iter().map(SpviAddressRange::addresses), address);
+        if 4 * words.len() > size {
+            return Err(bad_argument(format!(
+                "the tree needs {} bytes, not {size}",
+                4 * words.len()
+            )));
+        }
+        // SAFETY: the words fit in `size`.
+        unsafe { tree.copy_from_nonoverlapping(words.as_ptr(), words.len()) };
         Ok(())
     })
 }

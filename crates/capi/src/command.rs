@@ -1,9 +1,12 @@
 //! A host's description of one draw, dispatch or trace.
 
 use std::ffi::c_char;
+use std::mem::{self, offset_of};
+use std::ptr;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
-use spv_instrument_report::{CommandKind, Draw, FetchLimit, Input, Manifest, ModuleUse};
+use spv_instrument_report::{CommandKind, Draw, FetchLimit, Input, Module, Request};
 
 use crate::boundary::{Result, SpviStatus, bad_argument, many, one, output, status, string, value};
 use crate::manifest::SpviEntry;
@@ -23,6 +26,7 @@ pub struct SpviDescriptorArray {
 
 /// One draw, dispatch or trace. Zero it first: a field that is zero switches its use off.
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct SpviCommand {
     /// `sizeof(SpviCommand)`, by which later releases know which fields the host has.
     pub struct_size: usize,
@@ -50,13 +54,19 @@ pub struct SpviCommand {
     pub first_instance: u32,
     /// Not 0 if robustness makes a fetch past a vertex buffer legal, so that it only warns.
     pub robust_vertex_fetch: u32,
+    /// On the address route: the bytes that the host would have pushed where the address goes.
+    pub displaced: [u8; 8],
+    /// The bytes of the bound resource heap. With 0, indices into it go unchecked.
+    pub resource_heap_bytes: u64,
+    /// The same for the sampler heap.
+    pub sampler_heap_bytes: u64,
 }
 
 /// An [`SpviCommand`] whose pointers have been checked.
 pub(crate) struct Command<'a> {
-    raw: &'a SpviCommand,
+    raw: SpviCommand,
     kind: CommandKind,
-    pub entries: SmallVec<[&'a SpviEntry; 4]>,
+    modules: SmallVec<[Arc<Module>; 4]>,
     fetches: SmallVec<[FetchLimit; 8]>,
     arrays: &'a [SpviDescriptorArray],
 }
@@ -67,12 +77,16 @@ impl Command<'_> {
     pub unsafe fn read(command: *const SpviCommand) -> Result<Self> {
         // SAFETY: every version of the structure starts with its size.
         let size = *unsafe { one(command.cast::<usize>(), "command") }?;
-        if size < size_of::<SpviCommand>() {
+        if size < offset_of!(SpviCommand, displaced) {
             return Err(bad_argument("set `struct_size` to sizeof(SpviCommand)"));
         }
-        // SAFETY: the structure has this version's fields, and the caller vouches for its pointers.
+        // SAFETY: zero is a value of every field, the host's structure has `size` bytes, and the
+        // header's rules hold for the pointers in it.
         let (raw, entries, bindings, attributes, arrays) = unsafe {
-            let raw = one(command, "command")?;
+            let mut raw: SpviCommand = mem::zeroed();
+            ptr::from_mut(&mut raw)
+                .cast::<u8>()
+                .copy_from(command.cast(), size.min(size_of::<SpviCommand>()));
             let entries = many(raw.entries, raw.entry_count, "entries")?.iter();
             let entries = entries
                 .filter(|it| !it.is_null())
@@ -97,11 +111,19 @@ impl Command<'_> {
                 )?,
             )
         };
-        check_slots(&entries)?;
+        let modules: SmallVec<_> = entries
+            .iter()
+            .map(|entry| Arc::clone(&entry.module))
+            .collect();
+        check_slots(&modules)?;
         let is_read = |attribute: &&SpviVertexAttribute| {
-            entries
-                .iter()
-                .any(|entry| entry.point.vertex_inputs.contains(&attribute.location))
+            entries.iter().any(|entry| {
+                entry
+                    .module
+                    .entry()
+                    .vertex_inputs
+                    .contains(&attribute.location)
+            })
         };
         let fetches = (bindings.iter())
             .filter_map(|binding| binding.limit(attributes.iter().filter(is_read)))
@@ -115,58 +137,43 @@ impl Command<'_> {
         Ok(Self {
             raw,
             kind,
-            entries,
+            modules,
             fetches,
             arrays,
         })
     }
 
-    /// Calls `then` with the command as the writer takes it. `counters_of` gives the offset of a
-    /// module's coverage counters.
-    pub fn with_draw<T>(
-        &self,
-        counters_of: impl Fn(&Manifest) -> u32,
-        then: impl FnOnce(&Draw<'_>) -> T,
-    ) -> T {
-        let inputs_of = |manifest: &Manifest| {
-            let word = |input: &Input| match *input {
-                Input::DescriptorCount { set, binding } => self.descriptor_word(set, binding),
-                Input::Coverage { .. } => counters_of(manifest),
-                _ => 0,
-            };
-            manifest
-                .inputs
-                .iter()
-                .map(word)
-                .collect::<SmallVec<[u32; 8]>>()
-        };
-        let inputs: SmallVec<[_; 4]> = self
-            .entries
-            .iter()
-            .map(|it| inputs_of(&it.manifest))
-            .collect();
-        let modules: SmallVec<[_; 4]> = (self.entries.iter().zip(&inputs))
-            .map(|(entry, inputs)| {
-                let mut module = ModuleUse::new(&entry.manifest, entry.point.slot);
-                module.inputs = inputs;
-                module
-            })
-            .collect();
-        let mut draw = Draw::new(self.kind, self.raw.index, &modules);
+    /// Calls `then` with the command as a results buffer takes it.
+    pub fn with_request<T>(&self, then: impl FnOnce(&Request<'_>) -> T) -> T {
+        let mut draw = Draw::new(self.kind, self.raw.index, &[]);
         (draw.fetches, draw.first_instance) = (&self.fetches, self.raw.first_instance);
-        then(&draw)
+        draw.displaced = self.raw.displaced;
+        let heap_word = |bytes: u64| {
+            u32::try_from(bytes)
+                .ok()
+                .filter(|&bytes| bytes != 0)
+                .map_or(0, |bytes| bytes.wrapping_add(1))
+        };
+        let input = |_: &Module, input| match input {
+            Input::DescriptorCount { set, binding } => self.descriptor_word(set, binding),
+            Input::HeapBytes { samplers: false } => heap_word(self.raw.resource_heap_bytes),
+            Input::HeapBytes { samplers: true } => heap_word(self.raw.sampler_heap_bytes),
+            _ => 0,
+        };
+        then(&Request {
+            draw: &draw,
+            modules: &self.modules,
+            count_hits: true,
+            input: &input,
+        })
     }
 
     /// The words of an empty command area that are sure to hold it.
     pub fn words(&self) -> Result<u64> {
-        let own = self.with_draw(|_| 0, |draw| draw.words());
-        let own =
-            own.ok_or_else(|| bad_argument("the command's block exceeds SPVI_BLOCK_RANGE"))?;
-        let counters = self
-            .entries
-            .iter()
-            .filter_map(|entry| coverage_counters(&entry.manifest));
-        Ok(counters.chain([own]).map(u64::from).sum())
+        let words = self.with_request(|request| request.words());
+        Ok(words
+            .ok_or_else(|| bad_argument("the command's block exceeds SPVI_BLOCK_RANGE"))?
+            .into())
     }
 
     fn descriptor_word(&self, set: u32, binding: u32) -> u32 {
@@ -178,22 +185,14 @@ impl Command<'_> {
     }
 }
 
-/// How many coverage counters a module has, if it has any.
-pub(crate) fn coverage_counters(manifest: &Manifest) -> Option<u32> {
-    manifest.inputs.iter().find_map(|input| match *input {
-        Input::Coverage { counters } => Some(counters),
-        _ => None,
-    })
-}
-
 /// Two modules in one slot would have each other's findings.
-fn check_slots(entries: &[&SpviEntry]) -> Result {
-    for (index, entry) in entries.iter().enumerate() {
-        let slot = entry.point.slot;
-        let clashes = |other: &&SpviEntry| {
-            other.point.slot == slot && other.manifest.hash != entry.manifest.hash
+fn check_slots(modules: &[Arc<Module>]) -> Result {
+    for (index, module) in modules.iter().enumerate() {
+        let slot = module.entry().slot;
+        let clashes = |other: &Arc<Module>| {
+            other.entry().slot == slot && other.manifest().hash != module.manifest().hash
         };
-        if entries[..index].iter().any(clashes) {
+        if modules[..index].iter().any(clashes) {
             return Err(bad_argument(format!(
                 "two modules have slot {}; instrument one with another \"slot\"",
                 slot.0

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char};
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
-use spv_instrument_report::{EntryPoint, Manifest};
+use spv_instrument_report::{EntryPoint, Manifest, Module};
 
 use crate::boundary::{
     Result, SpviStatus, bad_argument, bad_input, c_string, destroy, handle, handle_output, many,
@@ -22,19 +22,18 @@ pub struct SpviManifest {
 
 /// An instrumented entry point. It belongs to its manifest.
 pub struct SpviEntry {
-    pub(crate) manifest: Arc<Manifest>,
-    pub(crate) point: EntryPoint,
+    pub(crate) module: Arc<Module>,
 }
 
 impl SpviManifest {
     pub(crate) fn new(manifest: Manifest) -> Self {
         let manifest = Arc::new(manifest);
-        let entry = |point: &EntryPoint| SpviEntry {
-            manifest: Arc::clone(&manifest),
-            point: point.clone(),
+        let entry = |point: &EntryPoint| {
+            let module = Module::new(&manifest, &point.name, point.stage)?;
+            Some(SpviEntry { module })
         };
         Self {
-            entries: manifest.entry_points.iter().map(entry).collect(),
+            entries: manifest.entry_points.iter().filter_map(entry).collect(),
             requires: manifest.requires.iter().map(c_string).collect(),
             json: OnceLock::new(),
             manifest,
@@ -92,7 +91,15 @@ pub unsafe extern "C" fn spvi_manifest_json(manifest: *const SpviManifest) -> *c
     unsafe { get(manifest, ptr::null(), json) }
 }
 
-/// The number of the reserved descriptor set.
+/// The byte of the push constants at which the module reads its block's address, or -1 on the set route.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvi_manifest_push_offset(manifest: *const SpviManifest) -> i64 {
+    let offset = |it: &SpviManifest| Ok(it.manifest.route.push_offset().map_or(-1, i64::from));
+    // SAFETY: the host keeps the header's rules for pointers.
+    unsafe { get(manifest, -1, offset) }
+}
+
+/// The number of the reserved descriptor set, or `UINT32_MAX` on the address route.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvi_manifest_set(manifest: *const SpviManifest) -> u32 {
     // SAFETY: the host keeps the header's rules for pointers.
@@ -144,7 +151,9 @@ pub unsafe extern "C" fn spvi_manifest_entry(
     unsafe {
         get(manifest, ptr::null(), |it| {
             let (name, stage) = (string(name, "name")?, stage::from_vulkan(stage)?);
-            let is_wanted = |it: &&SpviEntry| it.point.stage == stage && it.point.name == name;
+            let is_wanted = |it: &&SpviEntry| {
+                it.module.entry().stage == stage && it.module.entry().name == name
+            };
             Ok(it
                 .entries
                 .iter()

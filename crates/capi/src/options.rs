@@ -5,7 +5,7 @@ use std::ffi::c_char;
 
 use parking_lot::Mutex;
 use spv_instrument_core::Options;
-use spv_instrument_report::{Checks, Slot};
+use spv_instrument_report::{Checks, Route, Slot};
 
 use crate::boundary::{SpviStatus, bad_argument, destroy, handle, one, status, string};
 
@@ -19,6 +19,7 @@ pub struct SpviOptions {
 pub(crate) struct Settings {
     options: Options,
     skip: Option<Checks>,
+    push_offset: Option<u32>,
     pub name: Option<String>,
 }
 
@@ -26,6 +27,9 @@ impl Settings {
     pub fn options(&self) -> Options {
         let mut options = self.options.clone();
         options.checks = options.checks.without(self.skip.unwrap_or(Checks::NONE));
+        if let Route::Address { push_offset } = &mut options.route {
+            *push_offset = self.push_offset.unwrap_or(*push_offset);
+        }
         options
     }
 
@@ -36,6 +40,16 @@ impl Settings {
             "checks" => options.checks = value.parse()?,
             "skip" => self.skip = Some(value.parse()?),
             "legal" => options.legal = value.parse()?,
+            "route" => {
+                options.route = match value {
+                    "set" => Route::Set,
+                    "address" => Route::Address {
+                        push_offset: Route::DEFAULT_PUSH_OFFSET,
+                    },
+                    _ => return Err("expected set or address".into()),
+                }
+            }
+            "push-offset" => self.push_offset = Some(value.parse()?),
             "set" => options.set = Some(value.parse()?),
             "slot" => options.slot = Some(Slot(value.parse()?)),
             "entry" => options.entry = Some(value.to_owned()),
@@ -44,6 +58,7 @@ impl Settings {
             "null-descriptors" => options.null_descriptors = value.parse()?,
             "draw-parameters" => options.draw_parameters = value.parse()?,
             "non-uniform-lengths" => options.non_uniform_lengths = value.parse()?,
+            "runs-untaken-branches" => options.runs_untaken_branches = value.parse()?,
             "shared-memory-limit" => options.shared_memory_limit = value.parse()?,
             "break" => options.breakpoints.push(value.parse()?),
             "invocation" => options.invocation = Some(value.parse()?),

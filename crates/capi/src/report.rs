@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use spv_instrument_report::{
-    Coverage, Decoded, Finding, Line, Notice, Severity, Temporaries, decode,
+    Coverage, Decoded, Finding, Line, Manifest, ModuleId, Notice, Severity, Temporaries, decode,
 };
 
 use crate::boundary::{
@@ -138,6 +138,24 @@ impl SpviReport {
     }
 }
 
+/// A buffer names a module by half of its hash, so two that agree in that half cannot be told apart.
+fn by_id<'a>(
+    manifests: impl Iterator<Item = Result<&'a Manifest>>,
+) -> Result<FxHashMap<ModuleId, &'a Manifest>> {
+    let mut known = FxHashMap::default();
+    for manifest in manifests {
+        let manifest = manifest?;
+        let other: &Manifest = known.entry(manifest.hash.id()).or_insert(manifest);
+        if other.hash != manifest.hash {
+            return Err(bad_input(format!(
+                "the hashes {} and {} end alike; give only the manifest of the one that ran",
+                other.hash, manifest.hash
+            )));
+        }
+    }
+    Ok(known)
+}
+
 /// Decodes any results buffer of `size` bytes, such as a copy or a dump, and leaves it unchanged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvi_decode(
@@ -153,11 +171,10 @@ pub unsafe extern "C" fn spvi_decode(
             let report = handle_output(report, "report")?;
             let manifests = many(manifests, manifest_count, "manifests")?.iter();
             let manifests = manifests.map(|&it| one(it, "manifests").map(|it| &*it.manifest));
-            let by_id = manifests.map(|it| it.map(|it| (it.hash.id(), it)));
             (
                 report,
                 many(memory.cast(), size / 4, "memory")?,
-                by_id.collect::<Result<FxHashMap<_, _>>>()?,
+                by_id(manifests)?,
             )
         };
         let mut decoded =

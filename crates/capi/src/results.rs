@@ -1,19 +1,19 @@
 //! A results buffer in the host's mapped memory.
 
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::ops::Range;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+
 use spv_instrument_report::{
-    self as report, Capacity, Decoded, Manifest, ModuleId, Temporaries, Writer,
+    self as report, Capacity, Decoded, Memory, ResultsBuffer, Temporaries, halves, layout::header,
 };
 
 use crate::boundary::{
     Failure, Result, SpviStatus, bad_argument, bad_input, check, destroy, handle, handle_output,
     one, output, status,
 };
-use crate::command::{Command, SpviCommand, coverage_counters};
+use crate::command::{Command, SpviCommand};
 use crate::report::SpviReport;
 
 /// The reserved set's storage buffer: the whole results buffer.
@@ -62,52 +62,37 @@ pub struct SpviResults {
 }
 
 struct State {
-    memory: Memory,
-    writer: Writer,
-    modules: FxHashMap<ModuleId, Module>,
+    buffer: ResultsBuffer<HostWords>,
     temporaries: Temporaries,
 }
 
-struct Module {
-    manifest: Arc<Manifest>,
-    /// The offset of the coverage counters that its commands share, or 0.
-    counters: u32,
-}
-
-/// The host's words, which it leaves alone while a call is using them.
-struct Memory(*mut [u32]);
+/// The host's words, which neither it nor the device uses during a call.
+struct HostWords(*mut [u32]);
 
 // SAFETY: mapped memory belongs to no thread.
-unsafe impl Send for Memory {}
+unsafe impl Send for HostWords {}
 
-impl Memory {
-    fn words(&mut self) -> &mut [u32] {
-        // SAFETY: `spvi_results_create` checked the pointer, its contract keeps the memory valid
-        // and undisturbed during calls, and the handle's lock keeps those apart.
-        unsafe { &mut *self.0 }
+impl Memory for HostWords {
+    fn load(&self, offset: usize, out: &mut [u32]) -> Option<()> {
+        // SAFETY: `spvi_results_create` checked the pointer, its contract keeps the memory valid and
+        // undisturbed during calls, and the handle's lock keeps those apart.
+        unsafe { &*self.0 }.load(offset, out)
+    }
+
+    fn store(&mut self, offset: usize, words: &[u32]) -> Option<()> {
+        // SAFETY: as for `load`.
+        unsafe { &mut *self.0 }.store(offset, words)
+    }
+
+    fn zero(&mut self, range: Range<usize>) -> Option<()> {
+        // SAFETY: as for `load`.
+        unsafe { &mut *self.0 }.zero(range)
     }
 }
 
 impl State {
     fn push(&mut self, command: &Command<'_>) -> Result<u32> {
-        let words = self.memory.words();
-        for manifest in command.entries.iter().map(|entry| &entry.manifest) {
-            if !self.modules.contains_key(&manifest.hash.id()) {
-                let counters = match coverage_counters(manifest) {
-                    Some(count) => self.writer.reserve(words, count).ok_or_else(full)?,
-                    None => 0,
-                };
-                let manifest = Arc::clone(manifest);
-                self.modules
-                    .insert(manifest.hash.id(), Module { manifest, counters });
-            }
-        }
-        let counters_of = |manifest: &Manifest| {
-            self.modules
-                .get(&manifest.hash.id())
-                .map_or(0, |it| it.counters)
-        };
-        match command.with_draw(counters_of, |draw| self.writer.push(words, draw)) {
+        match command.with_request(|request| self.buffer.push(request)) {
             Some(offset) => Ok(offset),
             // A command that no buffer can hold must not send the host off to make another.
             None => command.words().and_then(|_| Err(full())),
@@ -115,25 +100,14 @@ impl State {
     }
 
     fn take(&mut self) -> Result<Decoded> {
-        let words = self.memory.words();
-        if report::is_clean(words) {
+        if !self.buffer.is_dirty() {
             return Ok(Decoded::default());
         }
-        let manifest_of = |id| self.modules.get(&id).map(|module| &*module.manifest);
-        let decoded = report::decode(words, |module| manifest_of(module.id));
-        self.writer.clear(words);
+        let decoded = self.buffer.decode(&self.buffer.copy(&[]));
+        self.buffer.clear();
         let mut decoded = decoded.map_err(bad_input)?;
         self.temporaries.filter(&mut decoded.findings);
         Ok(decoded)
-    }
-
-    fn reset(&mut self) {
-        let words = self.memory.words();
-        if !report::is_clean(words) {
-            self.writer.clear(words);
-        }
-        self.writer.restart(words);
-        self.modules.clear();
     }
 }
 
@@ -173,25 +147,41 @@ pub unsafe extern "C" fn spvi_results_create(
                 "{alignment} is no alignment that Vulkan allows"
             )));
         }
-        let mut memory = Memory(std::ptr::slice_from_raw_parts_mut(
+        let memory = HostWords(std::ptr::slice_from_raw_parts_mut(
             start,
             needed as usize / 4,
         ));
-        let writer = Writer::new(memory.words(), capacity.in_words(), alignment)
+        let buffer = ResultsBuffer::new(memory, capacity.in_words(), alignment)
             .ok_or_else(|| bad_argument("a results buffer must be smaller than 4 GiB"))?;
-        let (modules, temporaries) = Default::default();
         let state = Mutex::new(State {
-            memory,
-            writer,
-            modules,
-            temporaries,
+            buffer,
+            temporaries: Temporaries::default(),
         });
         *results = handle(SpviResults { state });
         Ok(())
     })
 }
 
-/// Adds a command, and gives the dynamic offset with which to bind the reserved set for it.
+/// On the address route, gives the commands the tree at the device address `tree`, which
+/// `spvi_address_tree_write` wrote. With 0, as at first, "device-address" is off.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvi_results_set_address_tree(
+    results: *mut SpviResults,
+    tree: u64,
+) -> SpviStatus {
+    status(|| {
+        // SAFETY: the host keeps the header's rules for pointers.
+        let mut state = unsafe { one(results, "results") }?.state.lock();
+        state
+            .buffer
+            .memory
+            .store(header::ADDRESS_TABLE, &halves(tree));
+        Ok(())
+    })
+}
+
+/// Adds a command, and gives the dynamic offset with which to bind the reserved set for it. On the
+/// address route, push the sum of that offset and the buffer's device address.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvi_results_push(
     results: *mut SpviResults,
@@ -234,7 +224,11 @@ pub unsafe extern "C" fn spvi_results_take(
 pub unsafe extern "C" fn spvi_results_reset(results: *mut SpviResults) -> SpviStatus {
     status(|| {
         // SAFETY: the host keeps the header's rules for pointers.
-        unsafe { one(results, "results") }?.state.lock().reset();
+        unsafe { one(results, "results") }?
+            .state
+            .lock()
+            .buffer
+            .restart();
         Ok(())
     })
 }

@@ -1,6 +1,6 @@
 //! Why a module cannot be instrumented.
 
-use spv_instrument_report::Slot;
+use spv_instrument_report::{Route, Slot};
 
 /// Why a module cannot be instrumented.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +28,12 @@ pub enum Error {
         /// The set that would be chosen by default.
         free: u32,
     },
+    /// The push offset of [`Options::route`](crate::Options::route) cannot hold an address.
+    #[error("the push offset must be a multiple of 8 up to {most}, and {0} is not", most = Route::MAX_PUSH_OFFSET)]
+    PushOffset(u32),
+    /// The address route cannot add its address to the module's push constants, for this reason.
+    #[error("the address cannot be added to the module's push constants: {0}")]
+    PushConstants(&'static str),
     /// [`Options::slot`](crate::Options::slot) is past [`Slot::MAX`].
     #[error("slot {} is past the highest, {}", .0.0, Slot::MAX.0)]
     Slot(Slot),

@@ -15,14 +15,19 @@ mod checks;
 mod emit;
 mod error;
 mod excerpts;
+mod mapping;
 mod options;
 mod record;
 mod remarks;
 
 use analysis::Program;
+#[doc(hidden)]
+pub use analysis::stage_of;
 pub use emit::mark::is_instrumented;
 use emit::{Context, mark};
 pub use error::Error;
+#[doc(hidden)]
+pub use mapping::{Mapping, MappingSource};
 pub use options::Options;
 pub use remarks::{Detail, Remark, remarks};
 pub use spv_instrument_ir::MAX_MODULE_BYTES;
@@ -72,6 +77,8 @@ fn edit(input: &Module, options: &Options) -> Result<(Module, Manifest), Error> 
     context.within_limit()?;
     context.apply_guards();
     context.flush_at_exits();
-    context.finish_entries();
+    let push_blocks = context.make_room_for_address()?;
+    context.finish_entries(push_blocks);
+    context.write_primitives();
     context.finish()
 }

@@ -1,6 +1,8 @@
 //! What to check, and what the device allows.
 
-use spv_instrument_report::{Breakpoint, Checks, Invocation, Slot, Stage};
+use spv_instrument_report::{Breakpoint, Checks, Invocation, Route, Slot, Stage};
+
+use crate::Mapping;
 
 /// What to check, and what the device allows. Start from `Options::default()`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -8,13 +10,12 @@ use spv_instrument_report::{Breakpoint, Checks, Invocation, Slot, Stage};
 pub struct Options {
     /// The checks to add.
     pub checks: Checks,
-    /// The reserved descriptor set. The default is the highest free one at or below 7, else the
+    /// How the module finds its draw block.
+    pub route: Route,
+    /// On the set route, the reserved set. The default is the highest free one at or below 7, else the
     /// first free one above.
     pub set: Option<u32>,
-    /// The set whose one uniform buffer says where in the bound range the draw block starts. This
-    /// serves the layer on lavapipe, and is no part of the buffer format.
-    #[doc(hidden)]
-    pub index_set: Option<u32>,
+
     /// The module's row in the draw block. The default is its stage's.
     pub slot: Option<Slot>,
     /// Checks only the code that entry points of this name reach.
@@ -33,6 +34,12 @@ pub struct Options {
     /// Whether the driver can measure a buffer that a non-uniform index selects. SwiftShader
     /// crashes on that, and without it such accesses are listed as skipped.
     pub non_uniform_lengths: bool,
+    /// Whether the driver may run a short branch that no invocation takes, as lavapipe does. A guard
+    /// around an access by address then gets a second branch inside it, which prevents that.
+    pub runs_untaken_branches: bool,
+    /// The descriptor heap mappings that bind buffers without a descriptor. They need the address route.
+    #[doc(hidden)]
+    pub mappings: Vec<Mapping>,
     /// The sets and bindings of the storage buffers that are valid even where the shader does not
     /// reach them, as they are not partially bound. These are measured before a loop and not in it.
     #[doc(hidden)]
@@ -52,8 +59,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             checks: Checks::default(),
+            route: Route::Set,
             set: None,
-            index_set: None,
             slot: None,
             entry: None,
             stage: None,
@@ -62,6 +69,8 @@ impl Default for Options {
             null_descriptors: false,
             draw_parameters: true,
             non_uniform_lengths: true,
+            runs_untaken_branches: true,
+            mappings: Vec::new(),
             valid_buffers: Vec::new(),
             // What every desktop driver has.
             shared_memory_limit: 32_768,

@@ -98,6 +98,19 @@ impl Module {
         }
     }
 
+    /// Gives member `member` of the struct `to` each decoration of that member of `from`.
+    #[doc(hidden)]
+    pub fn copy_member_decorations(&mut self, from: Id, to: Id, member: u32) {
+        let found = self.decorations_of((from, Some(member)));
+        let own = found.filter(|decoration| decoration.id(0) == from);
+        let copies: Vec<_> = own
+            .map(|own| (own.op(), [&[to.0], own.operands_from(1)].concat()))
+            .collect();
+        for (op, words) in copies {
+            self.append(Section::Decorations, op, &words);
+        }
+    }
+
     /// Takes a decoration from `id`, unless it comes through a group.
     pub fn undecorate(&mut self, id: Id, decoration: Decoration) {
         let own = |inst: &Instruction<'_>| inst.id(0) == id && inst.literal(1) == decoration as u32;

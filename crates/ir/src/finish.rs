@@ -1,4 +1,4 @@
-//! Mends what edits left open, and writes the module out.
+//! Completes what edits left open, and writes the module out.
 
 use std::collections::VecDeque;
 
@@ -27,7 +27,7 @@ impl Module {
 
     /// Completes the edits as [`finish`](Self::finish) does.
     #[doc(hidden)]
-    pub fn mend(&mut self) {
+    pub fn complete_edits(&mut self) {
         if self.nodes.len() > self.input_count as usize + Section::COUNT {
             self.repeat_sampled_images();
             self.return_function_definitions();
@@ -38,14 +38,18 @@ impl Module {
     /// The module's words, in the input's byte order. An unedited module gives its input.
     ///
     /// Variables that added code uses join the entry points' interfaces, and an `OpSampledImage`
-    /// that a split parted from a user is repeated beside it.
+    /// that a split parted from a user is repeated beside it. A debug build also fails where an
+    /// edit refers to an id that nothing defines.
     pub fn finish(mut self) -> Result<Vec<u32>, Error> {
-        self.mend();
+        self.complete_edits();
         let bound = self.defs.len() as u32;
         if let Some(error) = self.overflow.take() {
             return Err(error);
         } else if bound > MAX_ID_BOUND {
             return Err(Error::IdBound(bound));
+        }
+        if cfg!(debug_assertions) {
+            self.verify_edits()?;
         }
         let mut words = Vec::with_capacity(self.words.len());
         words.extend_from_slice(&self.words[..HEADER_WORDS]);
@@ -65,6 +69,24 @@ impl Module {
             words.iter_mut().for_each(|word| *word = word.swap_bytes());
         }
         Ok(words)
+    }
+
+    /// The input's own ids may come from instructions that the grammar lacks, so they pass.
+    fn verify_edits(&self) -> Result<(), Error> {
+        let is_missing = |id: &Id| id.0 == 0 || id.0 >= self.words[3] && self.def(*id).is_none();
+        for edit in self
+            .instructions()
+            .filter(|edit| self.is_edited(edit.inst()))
+        {
+            let operands = edit.id_operands().map(|index| edit.id(index));
+            if let Some(id) = operands.chain(edit.result_type()).find(is_missing) {
+                return Err(Error::NotFound(format!(
+                    "id {id}, to which an added {} refers",
+                    edit.name()
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn repeat_sampled_images(&mut self) {

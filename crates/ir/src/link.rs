@@ -27,6 +27,8 @@ pub struct Linker<'l> {
     linked: Vec<Option<Id>>,
     /// Functions that have an id in the module but no body yet.
     pending: Vec<(Function, Id)>,
+    /// Functions of the library, each with the one that takes its place.
+    substitutes: Vec<(Id, Id)>,
 }
 
 impl<'l> Linker<'l> {
@@ -41,14 +43,24 @@ impl<'l> Linker<'l> {
             named: FxHashMap::default(),
             linked: vec![None; library.defs.len()],
             pending: Vec::new(),
+            substitutes: Vec::new(),
         }
     }
 
-    /// The id in `module` of the library's function or global variable with this `OpName`.
-    pub fn link(&mut self, module: &mut Module, name: &str) -> Result<Id, Error> {
-        if let Some(&linked) = self.named.get(name) {
-            return Ok(linked);
-        }
+    /// Links `other` wherever the library's function `name` is wanted. They have one signature.
+    #[doc(hidden)]
+    pub fn substitute(&mut self, name: &str, other: &str) -> Result<(), Error> {
+        self.substitutes.push((self.find(name)?, self.find(other)?));
+        Ok(())
+    }
+
+    /// The module's id for the library's `name`, if anything has needed it.
+    #[doc(hidden)]
+    pub fn linked(&self, name: &str) -> Option<Id> {
+        *self.linked.get(self.find(name).ok()?.0 as usize)?
+    }
+
+    fn find(&self, name: &str) -> Result<Id, Error> {
         let (library, words) = (self.library, string_words(name));
         let names = library
             .section(Section::Names)
@@ -56,8 +68,15 @@ impl<'l> Linker<'l> {
         let id = names
             .map(|inst| inst.id(0))
             .find(|&id| is_linkable(library, id));
-        let id = id.ok_or_else(|| Error::NotFound(format!("helper named {name}")))?;
-        let linked = self.import(module, id);
+        id.ok_or_else(|| Error::NotFound(format!("helper named {name}")))
+    }
+
+    /// The id in `module` of the library's function or global variable with this `OpName`.
+    pub fn link(&mut self, module: &mut Module, name: &str) -> Result<Id, Error> {
+        if let Some(&linked) = self.named.get(name) {
+            return Ok(linked);
+        }
+        let linked = self.import(module, self.find(name)?);
         self.named.insert(name.to_owned(), linked);
         while let Some((function, id)) = self.pending.pop() {
             self.copy_function(module, function, id);
@@ -72,6 +91,9 @@ impl<'l> Linker<'l> {
     }
 
     fn import_anew(&mut self, module: &mut Module, id: Id) -> Id {
+        if let Some(&(_, other)) = self.substitutes.iter().find(|(old, _)| *old == id) {
+            return self.import(module, other);
+        }
         let library = self.library;
         let Some(def) = library.def(id) else {
             return id;

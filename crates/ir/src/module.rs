@@ -295,7 +295,8 @@ impl Module {
     }
 
     /// Whether the module uses the Vulkan memory model.
-    pub(crate) fn has_vulkan_memory_model(&self) -> bool {
+    #[doc(hidden)]
+    pub fn has_vulkan_memory_model(&self) -> bool {
         let vulkan = spirv::MemoryModel::Vulkan as u32;
         self.section(Section::MemoryModel)
             .any(|inst| inst.op() == Op::MemoryModel && inst.literal(1) == vulkan)

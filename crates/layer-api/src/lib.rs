@@ -15,4 +15,4 @@ mod tally;
 pub use files::{SourceLines, UserFile, read_shader_source, user_file};
 pub use manifest::{LAYER_NAME, LIBRARY_STEM, MANIFEST_FILE, manifest};
 pub use sites::{SiteKey, SiteRow, Sites};
-pub use tally::{Counts, Report, Tally, Work};
+pub use tally::{Report, Tally, Work};

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use spv_instrument_report::{
-    Breakpoint, Check, Coverage, Gap, Gaps, Line, Manifest, Notice, Pending, Placement, Severity,
-    Summary,
+    Breakpoint, Check, Counts, Coverage, Gap, Gaps, Line, Manifest, Notice, Pending, Placement,
+    Severity, Summary,
 };
 
 use crate::SiteKey;
@@ -70,25 +70,6 @@ impl Work {
         };
         Some(Notice::of_gap(Gap::ResultsUnread, message))
     }
-}
-
-/// What is counted rather than printed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    /// Pipelines and shader objects whose every stage was examined.
-    pub checked: u64,
-    /// Those of which some stage runs unchanged for a reason that a notice gives.
-    pub unchecked: u64,
-    /// Checked ones that lack some checks because robust access makes their faults legal.
-    pub robust: u64,
-    /// The places in checked shaders that a check could not cover.
-    pub skipped: u64,
-    /// The commands that ran unchecked with a checked pipeline.
-    pub commands_unchecked: u64,
-    /// The commands that the `only` setting left out.
-    pub commands_filtered: u64,
-    /// Those that it matched.
-    pub commands_selected: u64,
 }
 
 /// The totals of a run.

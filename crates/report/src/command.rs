@@ -49,4 +49,13 @@ commands! {
     22 TraceRaysNv "vkCmdTraceRaysNV"
     23 ExecuteGeneratedCommands "vkCmdExecuteGeneratedCommandsEXT"
     24 ExecuteGeneratedCommandsNv "vkCmdExecuteGeneratedCommandsNV"
+    25 DrawIndirect2 "vkCmdDrawIndirect2KHR"
+    26 DrawIndexedIndirect2 "vkCmdDrawIndexedIndirect2KHR"
+    27 DrawIndirectCount2 "vkCmdDrawIndirectCount2KHR"
+    28 DrawIndexedIndirectCount2 "vkCmdDrawIndexedIndirectCount2KHR"
+    29 DrawIndirectByteCount2 "vkCmdDrawIndirectByteCount2EXT"
+    30 DrawMeshTasksIndirect2 "vkCmdDrawMeshTasksIndirect2EXT"
+    31 DrawMeshTasksIndirectCount2 "vkCmdDrawMeshTasksIndirectCount2EXT"
+    32 DispatchIndirect2 "vkCmdDispatchIndirect2KHR"
+    33 DispatchTile "vkCmdDispatchTileQCOM"
 }

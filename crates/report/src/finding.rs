@@ -1,6 +1,6 @@
 //! The lines of a report.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
@@ -98,6 +98,17 @@ pub struct Finding {
     /// The block and slot that it was decoded from, for the host to find its own names by.
     #[serde(skip)]
     pub origin: Option<ModuleRef>,
+    /// The bits of the first component of each named value, as it was decoded.
+    #[serde(skip)]
+    pub(crate) numbers: Vec<(Cow<'static, str>, u64)>,
+}
+
+impl Finding {
+    /// A value of a finding that was decoded in this process, for the host to explain it by.
+    #[doc(hidden)]
+    pub fn number(&self, name: &str) -> Option<u64> {
+        Some(self.numbers.iter().find(|(known, _)| known == name)?.1)
+    }
 }
 
 /// The module of a finding.

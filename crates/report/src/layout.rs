@@ -18,6 +18,12 @@ pub mod header {
     pub const COUNTERS_START: usize = 14;
     pub const COUNTERS_END: usize = 15;
     pub const WORDS: usize = 16;
+
+    /// The address route's further words.
+    pub const ADDRESS_TABLE: usize = 16;
+    pub const PRINTF_LOG: usize = 20;
+
+    pub const ADDRESS_ROUTE_WORDS: usize = 24;
 }
 
 /// The four header words at `header::RECORDS` or `header::PRINTF`.
@@ -42,6 +48,11 @@ pub mod block {
     pub const FETCHES: usize = 10;
     pub const FETCH_COUNT: usize = 11;
     pub const WORDS: usize = 12;
+
+    /// The address route's further words.
+    pub const DISPLACED: usize = 12;
+    pub const ADDRESS_ROUTE_WORDS: usize = 16;
+
     /// What shaders declare: the least `maxUniformBufferRange` that Vulkan allows.
     pub const MAX_WORDS: usize = 4096;
 }

@@ -11,8 +11,10 @@ mod addresses;
 mod breakpoint;
 mod check;
 mod command;
+mod counts;
 mod coverage;
 mod decode;
+mod draw;
 mod fetch;
 mod finding;
 mod format;
@@ -20,8 +22,12 @@ mod formats_generated;
 #[doc(hidden)]
 pub mod layout;
 mod manifest;
+mod memory;
 mod message;
+mod module;
 mod printf;
+mod results;
+mod route;
 mod stage;
 mod table;
 mod text;
@@ -29,12 +35,13 @@ mod value;
 mod verdict;
 mod writer;
 
-pub use addresses::address_snapshot;
+pub use addresses::{address_snapshot, address_tree};
 pub use breakpoint::{Breakpoint, Invocation, Pending, SpecError, Temporaries};
 pub use check::{Check, Checks, Severity, UnknownCheck};
 pub use command::CommandKind;
 pub use coverage::Coverage;
 pub use decode::{DecodeError, Decoded, ModuleRef, decode, is_clean};
+pub use draw::{Draw, ModuleUse};
 pub use fetch::{FetchLimit, InputRate, VertexAttribute, VertexBinding};
 pub use finding::{Command, Failure, Finding, Line, Notice, Related, Shader, Summary};
 pub use format::Format;
@@ -42,19 +49,25 @@ pub use manifest::{
     EntryPoint, Input, Instruction, Manifest, ManifestError, ModuleHash, ModuleId, Site, Skipped,
     Source,
 };
+pub use module::Module;
+pub use route::Route;
 pub use stage::{Slot, Stage};
 pub use verdict::Gap;
 pub use writer::{
-    ADDRESSES_BINDING, BLOCK_BINDING, BLOCK_BYTES, Capacity, Draw, ModuleUse, RESULTS_BINDING,
-    Writer,
+    ADDRESSES_BINDING, BLOCK_BINDING, BLOCK_BYTES, Capacity, RESULTS_BINDING, Writer,
 };
 #[doc(hidden)]
 pub use {
+    addresses::{NODE_WORDS, address_node, halves, merge_ranges},
     breakpoint::{Miss, Place, Placement},
+    counts::Counts,
     coverage::{Counter, FileCoverage, FunctionCounters},
     manifest::{SiteId, SourceFile},
+    memory::Memory,
     message::Message,
+    module::Demands,
     printf::MAX_FIELD_WIDTH,
+    results::{Request, ResultsBuffer},
     table::table,
     text::{printable, printable_line, printable_lines},
     value::{Elements, Value, ValueType},

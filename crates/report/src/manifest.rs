@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, FunctionCounters, Message, Placement, Slot, Stage};
+use crate::{Check, FunctionCounters, Message, Placement, Route, Slot, Stage};
 
 /// The hash of a module's words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -68,11 +68,15 @@ pub struct Manifest {
     /// The module's file name, where the instrumenter's caller knew one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The reserved descriptor set.
+    /// How the module finds its draw block.
+    #[serde(default)]
+    pub route: Route,
+    /// The reserved descriptor set, or [`Self::NO_SET`] on the address route.
+    #[serde(default = "no_set", skip_serializing_if = "is_no_set")]
     pub set: u32,
     /// The device features that the added code needs, by their Vulkan names.
     pub requires: Vec<String>,
-    /// The entry points that use the reserved set. With none, the module is unchanged.
+    /// The entry points that need a draw block. With none, the module is unchanged.
     #[serde(default)]
     pub entry_points: Vec<EntryPoint>,
     /// The words that the module reads from its slot's inputs.
@@ -107,6 +111,14 @@ pub struct Manifest {
     pub disassembly: BTreeMap<u32, String>,
 }
 
+const fn no_set() -> u32 {
+    Manifest::NO_SET
+}
+
+const fn is_no_set(set: &u32) -> bool {
+    *set == Manifest::NO_SET
+}
+
 /// Why a manifest cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -122,6 +134,9 @@ pub enum ManifestError {
 }
 
 impl Manifest {
+    /// The `set` of a module that reserves none.
+    pub const NO_SET: u32 = u32::MAX;
+
     /// A manifest with no site.
     #[doc(hidden)]
     pub fn new(set: u32) -> Self {
@@ -130,6 +145,7 @@ impl Manifest {
             hash: ModuleHash::default(),
             original_hash: None,
             name: None,
+            route: Route::Set,
             set,
             requires: Vec::new(),
             entry_points: Vec::new(),
@@ -237,6 +253,21 @@ pub enum Input {
     Coverage {
         /// How many counters.
         counters: u32,
+    },
+    /// One more than the bytes of a bound descriptor heap.
+    HeapBytes {
+        /// Whether the sampler heap is meant, and not the resource heap.
+        samplers: bool,
+    },
+    /// Half of the address to which a heap mapping binds a buffer, or at which it finds that.
+    #[doc(hidden)]
+    MappedAddress {
+        /// The buffer's set.
+        set: u32,
+        /// The buffer's binding.
+        binding: u32,
+        /// Which half.
+        high: bool,
     },
     /// A kind from a later release.
     #[doc(hidden)]

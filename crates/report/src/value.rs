@@ -151,6 +151,12 @@ impl Value {
         Some(self.elements.map_or(bits, |elements| elements.count(bits)))
     }
 
+    /// The offset just past its words in a record's values.
+    pub(crate) fn end(&self) -> u32 {
+        let words = self.components.unwrap_or(1).saturating_mul(self.ty.words());
+        self.word.map_or(0, |word| word.saturating_add(words))
+    }
+
     /// Whether it is a printf's argument, which has no name.
     pub(crate) fn is_argument(&self) -> bool {
         self.name.is_empty()

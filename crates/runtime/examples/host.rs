@@ -82,7 +82,7 @@ unsafe fn dispatch(
         vk::ShaderStageFlags::COMPUTE,
         vk::PipelineBindPoint::COMPUTE,
     );
-    // SAFETY: the caller's promise, and nothing is destroyed until the device is idle.
+    // SAFETY: the code is valid, the runtime is this device's, and nothing is destroyed until the device is idle.
     unsafe {
         // 3. Put the reserved set in the pipeline's layout.
         let sets = [runtime.set_layout()];
@@ -127,7 +127,7 @@ unsafe fn create_pipeline(
     layout: vk::PipelineLayout,
     code: &[u32],
 ) -> Result<vk::Pipeline> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the code is valid, and fits the layout.
     unsafe {
         let module =
             device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None)?;

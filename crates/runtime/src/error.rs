@@ -26,10 +26,8 @@ pub enum Error {
     /// A command's modules and inputs overflow its draw block.
     #[error("the command has more shaders and inputs than a draw block holds")]
     BlockTooLarge,
-    /// The driver would crash with more descriptor sets.
-    #[error("lavapipe cannot hold more descriptor sets")]
-    TooManySets,
-    /// Running work holds every part of the address table.
+
+    /// Running work holds every part of the set route's address table.
     #[error("the table of live buffers is full, so device addresses go unchecked for now")]
     AddressTableFull,
 }

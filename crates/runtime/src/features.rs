@@ -13,6 +13,8 @@ pub struct Features {
     fragment_stores: bool,
     /// `shaderDrawParameters`, or its extension.
     pub draw_parameters: bool,
+    /// `bufferDeviceAddress`, which the address route needs.
+    pub buffer_addresses: bool,
 }
 
 impl Features {
@@ -22,6 +24,7 @@ impl Features {
             vertex_stores: core.vertex_pipeline_stores_and_atomics != 0,
             fragment_stores: core.fragment_stores_and_atomics != 0,
             draw_parameters,
+            buffer_addresses: false,
         }
     }
 
@@ -38,6 +41,7 @@ impl Features {
             "vertexPipelineStoresAndAtomics" => !self.vertex_stores,
             "fragmentStoresAndAtomics" => !self.fragment_stores,
             "shaderDrawParameters" => !self.draw_parameters,
+            "bufferDeviceAddress" => !self.buffer_addresses,
             _ => true,
         })
     }

@@ -8,28 +8,34 @@
 //! 3. Once the work is done, [`Recording::read`] gives the findings.
 //!
 //! Work that follows device addresses holds an [`AddressPin`] while it runs.
+//!
+//! For the address route, ask for it in a [`Setup`]. The host then binds no set. It pushes
+//! [`Binding::address`] before each command, and calls [`Recording::prepare`] before each submission.
 
 mod addresses;
 mod chunk;
 mod driver;
 mod error;
 mod features;
+mod mapped;
 mod memory;
-mod module;
 mod pool;
+mod printf;
 mod readback;
 mod recording;
 mod runtime;
 mod sets;
+mod setup;
 mod vertex;
 
 pub use addresses::{AddressPin, AddressTable};
+pub use chunk::Binding;
 pub use driver::Quirks;
 pub use error::Error;
 pub use features::Features;
-pub use module::Module;
 pub use readback::Readback;
 pub use recording::Recording;
-pub use runtime::{Runtime, Sizes};
-pub use sets::Binding;
+pub use runtime::Runtime;
+pub use setup::{Routes, Setup, Sizes};
+pub use spv_instrument_report::Module;
 pub use vertex::{BoundRange, FetchPlan, VertexInput};

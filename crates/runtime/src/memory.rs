@@ -1,148 +1,148 @@
-//! Mapped buffers, cut from a few large allocations.
+//! Mapped memory, cut from a few large buffers.
 
 use std::ptr::NonNull;
 
-use ash::vk::{self, MemoryPropertyFlags as Memory};
+use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Memory};
+use parking_lot::Mutex;
 
-use crate::{Error, error::failed};
+use crate::{Error, Setup, error::failed, mapped::Mapped};
 
 /// Large enough that 4,096 allocations, the least `maxMemoryAllocationCount`, are never needed.
-const SLAB_BYTES: u64 = 4 << 20;
+const SLAB_WORDS: usize = 1 << 20;
+/// The most that a device can ask of a descriptor's offset.
+const ALIGNMENT_WORDS: usize = 64;
 
-/// A buffer and its mapped words. It lives as long as its [`Arena`].
-#[derive(Debug)]
-pub(crate) struct MappedBuffer {
-    pub handle: vk::Buffer,
-    words: NonNull<[u32]>,
-}
-
-// SAFETY: no other value points at these words, and mapped memory belongs to no thread.
-unsafe impl Send for MappedBuffer {}
-// SAFETY: a shared reference only reads.
-unsafe impl Sync for MappedBuffer {}
-
-impl MappedBuffer {
-    /// The words, for use while the device does not write them.
-    pub fn words(&mut self) -> &mut [u32] {
-        // SAFETY: the range is mapped and aligned, and `&mut self` makes the host's use exclusive.
-        unsafe { self.words.as_mut() }
-    }
-
-    /// The first `count` words as they stand, while the device may be writing them.
-    pub fn sample(&self, count: usize) -> impl Iterator<Item = u32> {
-        let first = self.words.cast::<u32>();
-        // SAFETY: each index is within the mapped range.
-        (0..count.min(self.words.len())).map(move |at| unsafe { first.add(at).read_volatile() })
-    }
-}
-
-struct Slab {
-    memory: vk::DeviceMemory,
-    memory_type: u32,
-    start: NonNull<u8>,
-    size: u64,
-    used: u64,
-}
-
-// SAFETY: mapped memory belongs to no thread.
-unsafe impl Send for Slab {}
-
-/// Hands out buffers and frees them all at once: their users recycle them.
+/// Hands out memory and frees it all at once: its users recycle it.
 pub(crate) struct Arena {
+    device: ash::Device,
     types: Vec<vk::MemoryType>,
-    slabs: Vec<Slab>,
-    buffers: Vec<vk::Buffer>,
+    has_addresses: bool,
+    queue_families: Vec<u32>,
+    slabs: Mutex<Slabs>,
+}
+
+#[derive(Default)]
+struct Slabs {
+    objects: Vec<(vk::Buffer, vk::DeviceMemory)>,
+    /// What is left of each.
+    unused: Vec<Mapped>,
 }
 
 impl Arena {
-    pub fn new(memory: &vk::PhysicalDeviceMemoryProperties) -> Self {
+    pub fn new(
+        device: &ash::Device,
+        memory: &vk::PhysicalDeviceMemoryProperties,
+        setup: &Setup,
+    ) -> Self {
+        let mut queue_families = setup.queue_families.clone();
+        queue_families.sort_unstable();
+        queue_families.dedup();
         Self {
+            device: device.clone(),
             types: memory.memory_types_as_slice().to_vec(),
-            slabs: Vec::new(),
-            buffers: Vec::new(),
+            has_addresses: setup.routes.has_address(),
+            queue_families,
+            slabs: Mutex::default(),
         }
     }
 
-    /// A storage and uniform buffer of `words` words, whose content is undefined.
-    pub fn buffer(&mut self, device: &ash::Device, words: usize) -> Result<MappedBuffer, Error> {
-        let info = vk::BufferCreateInfo::default()
-            .size(4 * words as u64)
-            .usage(vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER);
-        // SAFETY: the description is valid on every device.
-        let handle =
-            unsafe { device.create_buffer(&info, None) }.map_err(failed("vkCreateBuffer"))?;
-        let start = self.bind(device, handle).inspect_err(|_| {
-            // SAFETY: nothing has used the buffer.
-            unsafe { device.destroy_buffer(handle, None) }
-        })?;
-        self.buffers.push(handle);
-        let words = NonNull::slice_from_raw_parts(start.cast(), words);
-        Ok(MappedBuffer { handle, words })
+    /// At least `words` words for storage and uniform buffers, whose content is undefined.
+    pub fn allocate(&self, words: usize) -> Result<Mapped, Error> {
+        let (words, mut slabs) = (words.next_multiple_of(ALIGNMENT_WORDS), self.slabs.lock());
+        if slabs.unused.iter().rev().all(|rest| rest.len() < words) {
+            let mut objects = Default::default();
+            let slab = self
+                .create_slab(words.max(SLAB_WORDS), &mut objects)
+                .inspect_err(|_| {
+                    // SAFETY: nothing has used them, and a null handle is ignored.
+                    unsafe { self.destroy(objects) }
+                })?;
+            slabs.objects.push(objects);
+            slabs.unused.push(slab);
+        }
+        let found = slabs
+            .unused
+            .iter_mut()
+            .rev()
+            .find_map(|rest| rest.split_off(words));
+        found.ok_or(Error::NoMemoryType)
     }
 
-    fn bind(&mut self, device: &ash::Device, buffer: vk::Buffer) -> Result<NonNull<u8>, Error> {
-        // SAFETY: the buffer was just made on this device.
-        let needs = unsafe { device.get_buffer_memory_requirements(buffer) };
-        let memory_type =
-            choose_type(&self.types, needs.memory_type_bits).ok_or(Error::NoMemoryType)?;
-        let offset_in = |slab: &Slab| slab.used.next_multiple_of(needs.alignment.max(4));
-        let has_room = |slab: &Slab| {
-            slab.memory_type == memory_type && offset_in(slab) + needs.size <= slab.size
-        };
-        let index = match self.slabs.iter().rposition(has_room) {
-            Some(index) => index,
-            None => {
-                let size = needs.size.max(SLAB_BYTES);
-                self.slabs.push(Slab::new(device, memory_type, size)?);
-                self.slabs.len() - 1
-            }
-        };
-        let slab = &mut self.slabs[index];
-        let offset = offset_in(slab);
-        // SAFETY: the type, alignment and size are those that the buffer asked for.
-        unsafe { device.bind_buffer_memory(buffer, slab.memory, offset) }
-            .map_err(failed("vkBindBufferMemory"))?;
-        slab.used = offset + needs.size;
-        // SAFETY: the whole slab is mapped, and the offset lies within it.
-        Ok(unsafe { slab.start.add(offset as usize) })
+    fn create_slab(
+        &self,
+        words: usize,
+        (buffer, memory): &mut (vk::Buffer, vk::DeviceMemory),
+    ) -> Result<Mapped, Error> {
+        let mut info = vk::BufferCreateInfo::default()
+            .size(4 * words as u64)
+            .usage(Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER);
+        if self.queue_families.len() > 1 {
+            info = info
+                .sharing_mode(vk::SharingMode::CONCURRENT)
+                .queue_family_indices(&self.queue_families);
+        }
+        let mut flags =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut allocation = vk::MemoryAllocateInfo::default();
+        if self.has_addresses {
+            info.usage |= Usage::SHADER_DEVICE_ADDRESS;
+            allocation = allocation.push_next(&mut flags);
+        }
+        let device = &self.device;
+        // SAFETY: the runtime was promised the device's own queue families, and the feature for its
+        // routes. The memory is what the buffer asked for, and a mapping is aligned to 64 bytes.
+        unsafe {
+            *buffer = device
+                .create_buffer(&info, None)
+                .map_err(failed("vkCreateBuffer"))?;
+            let needs = device.get_buffer_memory_requirements(*buffer);
+            allocation.allocation_size = needs.size;
+            allocation.memory_type_index =
+                choose_type(&self.types, needs.memory_type_bits).ok_or(Error::NoMemoryType)?;
+            *memory = device
+                .allocate_memory(&allocation, None)
+                .map_err(failed("vkAllocateMemory"))?;
+            device
+                .bind_buffer_memory(*buffer, *memory, 0)
+                .map_err(failed("vkBindBufferMemory"))?;
+            let start = device
+                .map_memory(*memory, 0, vk::WHOLE_SIZE, Default::default())
+                .and_then(|start| {
+                    NonNull::new(start.cast()).ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)
+                })
+                .map_err(failed("vkMapMemory"))?;
+            let address = match self.has_addresses {
+                true => device.get_buffer_device_address(
+                    &vk::BufferDeviceAddressInfo::default().buffer(*buffer),
+                ),
+                false => 0,
+            };
+            Ok(Mapped::new(
+                *buffer,
+                address,
+                NonNull::slice_from_raw_parts(start, words),
+            ))
+        }
     }
 
     /// # Safety
-    /// Neither the device nor the host uses any of the buffers from now on.
-    pub unsafe fn destroy(&mut self, device: &ash::Device) {
-        // SAFETY: the caller's promise.
+    /// Neither the device nor the host uses them from now on.
+    unsafe fn destroy(&self, (buffer, memory): (vk::Buffer, vk::DeviceMemory)) {
+        // SAFETY: they are this device's, and unused.
         unsafe {
-            for buffer in self.buffers.drain(..) {
-                device.destroy_buffer(buffer, None);
-            }
-            for slab in self.slabs.drain(..) {
-                device.free_memory(slab.memory, None);
-            }
+            self.device.destroy_buffer(buffer, None);
+            self.device.free_memory(memory, None);
         }
     }
 }
 
-impl Slab {
-    fn new(device: &ash::Device, memory_type: u32, size: u64) -> Result<Self, Error> {
-        let info = vk::MemoryAllocateInfo::default()
-            .allocation_size(size)
-            .memory_type_index(memory_type);
-        // SAFETY: the type is one of this device's.
-        let memory =
-            unsafe { device.allocate_memory(&info, None) }.map_err(failed("vkAllocateMemory"))?;
-        // SAFETY: the memory is host-visible and not yet mapped.
-        let start = unsafe { device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()) }
-            .and_then(|start| NonNull::new(start.cast()).ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED))
-            .map_err(failed("vkMapMemory"))
-            // SAFETY: nothing is bound to the memory.
-            .inspect_err(|_| unsafe { device.free_memory(memory, None) })?;
-        Ok(Self {
-            memory,
-            memory_type,
-            start,
-            size,
-            used: 0,
-        })
+impl Drop for Arena {
+    fn drop(&mut self) {
+        for objects in std::mem::take(&mut self.slabs.get_mut().objects) {
+            // SAFETY: the runtime was promised a live, idle device here, and every user of the
+            // memory holds the runtime alive.
+            unsafe { self.destroy(objects) };
+        }
     }
 }
 

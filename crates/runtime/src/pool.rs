@@ -1,43 +1,51 @@
 //! Makes and recycles the chunks of one device.
 
+use std::sync::Arc;
+
 use ash::vk;
 use rustc_hash::FxHashMap;
-use spv_instrument_report::Capacity;
+use spv_instrument_report::{Capacity, ResultsBuffer};
 
-use crate::{
-    Error,
-    chunk::Chunk,
-    memory::Arena,
-    sets::{INDEX_BYTES, Sets},
-};
+use crate::{Error, chunk::Chunk, memory::Arena, sets::Sets};
 
-/// Owns every Vulkan object of a runtime.
+/// What a block's address must be a multiple of.
+const BLOCK_ALIGNMENT: u32 = 16;
+
 pub(crate) struct Pool {
-    device: ash::Device,
-    pub sets: Sets,
-    pub arena: Arena,
+    /// Present on the set route.
+    sets: Option<Sets>,
+    arena: Arc<Arena>,
     alignment: u32,
     max_bytes: u32,
     free: FxHashMap<Capacity, Vec<Chunk>>,
 }
 
 impl Pool {
+    /// `address_table` is that of the set route, if that is served.
     pub fn new(
         device: &ash::Device,
         limits: &vk::PhysicalDeviceLimits,
-        memory: &vk::PhysicalDeviceMemoryProperties,
-        windows: bool,
+        arena: &Arc<Arena>,
+        address_table: Option<vk::DescriptorBufferInfo>,
     ) -> Result<Self, Error> {
-        let alignment = limits.min_uniform_buffer_offset_alignment as u32;
-        let windows = windows && alignment <= INDEX_BYTES;
         Ok(Self {
-            device: device.clone(),
-            sets: Sets::new(device, windows)?,
-            arena: Arena::new(memory),
-            alignment: if windows { INDEX_BYTES } else { alignment },
+            sets: address_table
+                .map(|table| Sets::new(device, table))
+                .transpose()?,
+            arena: Arc::clone(arena),
+            alignment: address_table.map_or(BLOCK_ALIGNMENT, |_| {
+                limits.min_uniform_buffer_offset_alignment as u32
+            }),
             max_bytes: limits.max_storage_buffer_range,
             free: FxHashMap::default(),
         })
+    }
+
+    pub fn set_layout(&self) -> vk::DescriptorSetLayout {
+        self.sets
+            .as_ref()
+            .map(|sets| sets.layout)
+            .unwrap_or_default()
     }
 
     /// An empty chunk.
@@ -50,21 +58,26 @@ impl Pool {
         if bytes > limit.into() {
             return Err(too_large);
         }
-        let buffer = self.arena.buffer(&self.device, capacity.words() as usize)?;
-        Chunk::new(buffer, capacity, self.alignment).ok_or(too_large)
+        let memory = self.arena.allocate(capacity.words() as usize)?;
+        let range = vk::DescriptorBufferInfo {
+            buffer: memory.buffer,
+            offset: memory.offset,
+            range: bytes,
+        };
+        let set = self.sets.as_mut().map(|sets| sets.create(range));
+        Ok(Chunk {
+            set: set.transpose()?.unwrap_or_default(),
+            results: ResultsBuffer::new(memory, capacity, self.alignment).ok_or(too_large)?,
+            spare_records: None,
+            log_tag: 0,
+        })
     }
 
     /// Takes back a chunk that was restarted.
-    pub fn give_back(&mut self, mut chunk: Chunk) {
-        self.sets.give_back(&mut chunk.sets);
-        self.free.entry(chunk.capacity).or_default().push(chunk);
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        // SAFETY: `Runtime::new` is promised a live, idle device here, and every user of a
-        // buffer holds the runtime alive.
-        unsafe { self.arena.destroy(&self.device) };
+    pub fn give_back(&mut self, chunk: Chunk) {
+        self.free
+            .entry(chunk.results.capacity())
+            .or_default()
+            .push(chunk);
     }
 }

@@ -1,12 +1,9 @@
 //! Turns a recording's chunks into findings.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spv_instrument_report::{Coverage, Decoded, Finding, Gap, ModuleRef, Notice, decode, is_clean};
+use spv_instrument_report::{Coverage, Decoded, Finding, Gap, ModuleRef, Notice, layout::header};
 
-use crate::{
-    AddressTable,
-    chunk::{Chunk, Residents},
-};
+use crate::{AddressTable, chunk::Chunk, printf::Loan};
 
 /// What the commands of a recording reported.
 #[derive(Debug, Default)]
@@ -38,17 +35,19 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub fn take(&mut self, chunks: &mut [Chunk], addresses: &AddressTable) -> Readback {
+    pub fn take(
+        &mut self,
+        chunks: &mut [Chunk],
+        log: Option<&Loan>,
+        addresses: &AddressTable,
+    ) -> Readback {
         let mut readback = Readback::default();
-        for chunk in chunks {
-            let words = &*chunk.buffer.words();
-            if !is_clean(words) {
-                let decoded = decode_with(words, &chunk.residents);
-                readback.findings.extend(decoded.findings);
-                readback.notices.extend(decoded.notices);
-                readback.coverage.merge(decoded.coverage);
-                chunk.clear();
-            }
+        for chunk in chunks.iter_mut().filter(|chunk| chunk.results.is_dirty()) {
+            let decoded = decode(chunk, log);
+            readback.findings.extend(decoded.findings);
+            readback.notices.extend(decoded.notices);
+            readback.coverage.merge(decoded.coverage);
+            chunk.results.clear();
         }
         if !self.given.is_empty() {
             drop_given(&mut readback.findings, std::mem::take(&mut self.given));
@@ -58,12 +57,17 @@ impl Reader {
         readback
     }
 
-    pub fn peek(&mut self, chunks: &[Chunk], addresses: &AddressTable) -> Readback {
+    pub fn peek(
+        &mut self,
+        chunks: &[Chunk],
+        log: Option<&Loan>,
+        addresses: &AddressTable,
+    ) -> Readback {
         let (mut findings, mut counted) = (Vec::new(), Coverage::default());
-        for chunk in chunks.iter().filter(|chunk| chunk.is_dirty()) {
-            let mut found = decode_with(&chunk.sample(), &chunk.residents).findings;
+        for chunk in chunks.iter().filter(|chunk| chunk.results.is_dirty()) {
+            let mut found = decode(chunk, log).findings;
             // A record that is being written reads differently a moment later.
-            let later = decode_with(&chunk.sample(), &chunk.residents);
+            let later = decode(chunk, log);
             let settled: FxHashSet<_> = later.findings.iter().map(key).collect();
             found.retain(|found| found.invocation.is_some() && settled.contains(&key(found)));
             findings.append(&mut found);
@@ -84,11 +88,20 @@ impl Reader {
     }
 }
 
-fn decode_with(words: &[u32], residents: &Residents) -> Decoded {
-    let manifest_of = |row: ModuleRef| {
-        let resident = residents.get(&(row.id, row.slot))?;
-        Some(&**resident.module.manifest())
-    };
+/// A results buffer of just what has been written to the chunk, and for it to `log`.
+pub(crate) fn copy(chunk: &Chunk, log: Option<&Loan>) -> Vec<u32> {
+    let tags = chunk.log_tag..chunk.log_tag.saturating_add(block_words(chunk));
+    chunk
+        .results
+        .copy(&log.map(|log| log.lines(tags)).unwrap_or_default())
+}
+
+/// The words at the start of the chunk in which its blocks lie.
+pub(crate) fn block_words(chunk: &Chunk) -> u32 {
+    header::ADDRESS_ROUTE_WORDS as u32 + chunk.results.capacity().commands
+}
+
+fn decode(chunk: &Chunk, log: Option<&Loan>) -> Decoded {
     let damage = |what: &dyn std::fmt::Display| {
         Notice::of_gap(
             Gap::ResultsLost,
@@ -97,11 +110,14 @@ fn decode_with(words: &[u32], residents: &Residents) -> Decoded {
             ),
         )
     };
-    let mut decoded = decode(words, manifest_of).unwrap_or_else(|error| {
-        let mut nothing = Decoded::default();
-        nothing.notices.push(damage(&error));
-        nothing
-    });
+    let mut decoded = chunk
+        .results
+        .decode(&copy(chunk, log))
+        .unwrap_or_else(|error| {
+            let mut nothing = Decoded::default();
+            nothing.notices.push(damage(&error));
+            nothing
+        });
     if !decoded.unknown_modules.is_empty() {
         decoded
             .notices

@@ -30,7 +30,8 @@ pub fn sites(manifest: &Manifest, seed: u64) -> Decoded {
     let modules = [module];
     let draw = Draw::new(CommandKind::Draw, 0, &modules);
     let block_offset = writer.push(&mut words, &draw).unwrap() / 4;
-    let bits = words[block_offset as usize + block::WORDS + slot::BITS] as usize;
+    let slots = block_offset + words[block_offset as usize + block::SLOTS];
+    let bits = words[slots as usize + slot::BITS] as usize;
 
     for index in 0..sites.min(MOST_RECORDS) {
         let site = if index == 0 { 0 } else { rng.usize(..sites) };

@@ -72,6 +72,7 @@ intercept! {
     vkCreateGraphicsPipelines(a b c d e f) vkCreateShadersEXT(a b c d e)
     vkWaitForFences(a b c d e) vkQueueSubmit(a b c d) vkUpdateDescriptorSets(a b c d e)
     vkAllocateCommandBuffers(a b c) vkCmdBindDescriptorSets(a b c d e f g h)
+    vkCmdPushConstants(a b c d e f)
     vkCmdPipelineBarrier(a b c d e f g h i j)
 }
 

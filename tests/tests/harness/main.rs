@@ -5,6 +5,7 @@ mod expectations;
 mod instrumented;
 mod limits;
 mod mistakes;
+mod routes;
 mod scenarios;
 mod sources;
 mod starter;

@@ -10,25 +10,19 @@ const NO_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
 #[test]
 fn at_the_start_of_a_device() {
     let app = App::new(|| unsafe {
-        let variant = variant();
-        let (call, skip) = variant.split_once(' ').unwrap_or((&variant, "0"));
-        fail_call(call, skip.parse().unwrap(), NO_MEMORY);
+        fail_call(&variant(), 0, NO_MEMORY);
         let gpu = Gpu::faulty();
         Kernel::new(&gpu).run(&gpu, BREAKS);
     });
     let calls = [
-        "vkCreateDescriptorSetLayout",
-        "vkCreateDescriptorSetLayout 1",
         "vkCreateBuffer",
-        "vkCreateBuffer 1",
         "vkAllocateMemory",
         "vkMapMemory",
         "vkBindBufferMemory",
-        "vkCreateDescriptorPool",
-        "vkAllocateDescriptorSets",
+        "vkCreatePipelineLayout",
     ];
     for call in calls {
-        let reason = format!("is not checked: {} failed", call.trim_end_matches(" 1"));
+        let reason = format!("is not checked: {call} failed");
         app.exec_as(call, &[])
             .expect("", json!([]))
             .expect_notices(&[&reason])
@@ -40,7 +34,7 @@ fn at_the_start_of_a_device() {
 fn while_a_pipeline_is_made() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::faulty();
-        // The application makes a layout and a module of its own first.
+        // The application makes a module of its own first.
         fail_call(
             &variant(),
             u32::from(variant() != "vkCreateComputePipelines"),
@@ -52,11 +46,7 @@ fn while_a_pipeline_is_made() {
             kernel.run(&gpu, BREAKS);
         }
     });
-    for call in [
-        "vkCreatePipelineLayout",
-        "vkCreateShaderModule",
-        "vkCreateComputePipelines",
-    ] {
+    for call in ["vkCreateShaderModule", "vkCreateComputePipelines"] {
         app.exec_as(call, &[])
             .expect("/pipeline", json!(["second"]))
             .expect_notices(&["`first` is not checked"])
@@ -75,11 +65,7 @@ fn while_commands_are_recorded() {
         });
         assert_eq!(kernel.sum.words(), [2 * BREAKS]);
     });
-    for call in [
-        "vkCreateBuffer",
-        "vkAllocateMemory",
-        "vkAllocateDescriptorSets",
-    ] {
+    for call in ["vkCreateBuffer", "vkAllocateMemory"] {
         // A results buffer this large needs an allocation of its own.
         let report = app.exec_as(call, &["--record-bytes=8000000"]);
         report

@@ -5,7 +5,7 @@ use ash::vk::{
     ShaderStageFlags as Stages,
 };
 use serde_json::json;
-use spv_instrument_tests::{bound_sets, extension, require, usable_sets, uses_index_sets};
+use spv_instrument_tests::{bound_sets, extension, require, usable_sets};
 
 use crate::support::*;
 
@@ -119,7 +119,7 @@ fn linked_libraries_are_checked_as_one_pipeline() {
 }
 
 #[test]
-fn libraries_that_leave_one_set_free_are_checked_or_said_not_to_be() {
+fn libraries_that_use_every_set_are_checked() {
     require!(extension("VK_EXT_graphics_pipeline_library"), bound_sets(4));
     let app = App::new(|| unsafe {
         let variant = variant();
@@ -127,16 +127,11 @@ fn libraries_that_leave_one_set_free_are_checked_or_said_not_to_be() {
         let independent = independent.parse().unwrap();
         link_and_draw(count.parse().unwrap(), independent, Flags::empty(), || {});
     });
-    let count = usable_sets() - 1;
-    let stages = json!(["vertex", "fragment"]);
-    app.exec_as(&format!("{count} false"), &[])
-        .expect("/stage", stages.clone());
-    // Only the vertex shader's layout has room for an index set, where a driver needs one.
-    let uneven = app.exec_as(&format!("{count} true"), &[]);
-    match uses_index_sets() {
-        true => uneven.expect_notices(&["`linked` is not checked: its libraries"]),
-        false => uneven.expect("/stage", stages),
-    };
+    for independent in [false, true] {
+        app.exec_as(&format!("{} {independent}", usable_sets()), &[])
+            .expect("/stage", json!(["vertex", "fragment"]))
+            .expect_pipelines(1, 0);
+    }
 }
 
 #[test]

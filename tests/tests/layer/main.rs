@@ -6,17 +6,24 @@
 // The applications are Vulkan calls from end to end, whose soundness the Khronos layer checks.
 #![allow(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
+mod address_commands;
+mod coverage_of_commands;
 mod draws;
 mod endings;
 mod exec;
 mod faults;
+mod heaps;
 mod libraries;
 mod memory_checks;
+mod panics;
 mod pipelines;
+mod push_constants;
 mod rays;
 mod readback;
 mod recording;
 mod reports;
+#[cfg(target_os = "linux")]
+mod scale;
 mod scenarios;
 mod sets;
 mod settings;

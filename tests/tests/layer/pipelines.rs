@@ -179,10 +179,6 @@ fn a_pipeline_that_may_run_protected_gets_no_stores() {
         .expect_notices(&["protected command buffer"]);
 }
 
-/// The start of each structure of `VK_EXT_device_generated_commands`, which is newer than ash.
-#[repr(C)]
-struct Newer<T>(i32, usize, T);
-
 #[repr(C)]
 struct Token(u32, usize, u32);
 

@@ -6,7 +6,7 @@ use ash::vk::{
     self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage, RenderingFlags,
 };
 use serde_json::json;
-use spv_instrument_tests::{usable_sets, uses_index_sets};
+use spv_instrument_tests::usable_sets;
 
 use crate::support::*;
 
@@ -78,14 +78,14 @@ fn each_of_100_000_dispatches_that_bind_anew_is_checked() {
 }
 
 #[test]
-fn commands_past_the_sets_that_a_driver_can_hold_run_and_are_said_to_be_unchecked() {
+fn every_command_of_a_very_long_buffer_is_checked_with_a_full_layout() {
     const FAULTY: [u32; 3] = [0, 39_000, 69_999];
     let app = App::new(|| unsafe {
         let gpu = Gpu::of(Config {
             validation: false,
             ..Config::default()
         });
-        // With no room for an index set, each command takes a set of its own.
+
         let mut kernel = Kernel::new(&gpu);
         kernel.layout = gpu.layout(&vec![kernel.set_layout; variant().parse().unwrap()]);
         kernel.pipeline = gpu.compute(kernel.layout, kernel.stage);
@@ -97,16 +97,9 @@ fn commands_past_the_sets_that_a_driver_can_hold_run_and_are_said_to_be_unchecke
         });
         assert_eq!(kernel.sum.words(), [3 * BREAKS]);
     });
-    let count = usable_sets() - 1;
-    let report = app.exec_as(&count.to_string(), &[]);
-    match uses_index_sets() {
-        true => report
-            .expect("/command/index", json!(FAULTY[..2]))
-            .expect_notices(&["cannot hold more descriptor sets"]),
-        false => report
-            .expect("/command/index", json!(FAULTY))
-            .expect_notices(&[]),
-    };
+    app.exec_as(&usable_sets().to_string(), &[])
+        .expect("/command/index", json!(FAULTY))
+        .expect_notices(&[]);
 }
 
 #[test]
@@ -234,7 +227,7 @@ fn the_barrier_to_the_host_waits_until_a_suspended_pass_has_ended() {
 }
 
 #[test]
-fn a_frame_costs_one_bind_a_command_and_one_barrier() {
+fn a_frame_costs_one_push_a_command_and_one_barrier() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::faulty();
         let kernel = Kernel::new(&gpu);
@@ -252,19 +245,15 @@ fn a_frame_costs_one_bind_a_command_and_one_barrier() {
     });
     let stdout = app.env("TRACE", 1).exec().outcome.stdout;
     let frame = stdout.rsplit("frame\n").next().unwrap().lines();
-    let (windows, calls): (Vec<_>, Vec<_>) =
-        frame.partition(|&call| call == "vkUpdateDescriptorSets");
-    assert!(
-        windows.len() <= if uses_index_sets() { 10 } else { 3 },
-        "{windows:?}"
-    );
-    let mut expected = vec!["vkCmdBindDescriptorSets"; 1 + 1000];
+    let calls = Vec::from_iter(frame);
+    let mut expected = vec!["vkCmdBindDescriptorSets"];
+    expected.extend(["vkCmdPushConstants"; 1 + 1000]);
     expected.extend(["vkCmdPipelineBarrier", "vkQueueSubmit", "vkWaitForFences"]);
     assert_eq!(calls, expected);
 }
 
 #[test]
-fn a_command_that_the_layer_does_not_know_runs_with_the_set_bound_and_is_said_to_be_unchecked() {
+fn a_command_that_the_layer_does_not_know_runs_with_an_address_and_is_said_to_be_unchecked() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::faulty();
         let dispatch: vk::PFN_vkCmdDispatch = gpu.function(c"vkCmdDispatchFromTheFuture");

@@ -1,4 +1,4 @@
-//! The reserved set among the application's own.
+//! The application's descriptor sets and descriptor buffers, which the layer leaves alone.
 
 use ash::ext::descriptor_buffer;
 use ash::khr::{maintenance6, push_descriptor};
@@ -13,7 +13,7 @@ use crate::support::*;
 
 const COMPUTE: PipelineBindPoint = PipelineBindPoint::COMPUTE;
 
-/// An instrumented pipeline with no set, for whose command the layer disturbs every set.
+/// An instrumented pipeline with no set and no push constants of its own.
 unsafe fn intruder(gpu: &Gpu) -> impl Fn(vk::CommandBuffer) {
     let stage = gpu.stage(Stages::COMPUTE, "void main() { debugBreak(); }");
     let pipeline = gpu.name(gpu.compute(gpu.layout(&[]), stage), "intruder");
@@ -36,7 +36,7 @@ unsafe fn add(
 }
 
 #[test]
-fn a_set_bound_early_keeps_its_dynamic_offset_and_is_bound_again_only_when_needed() {
+fn a_set_bound_early_keeps_its_dynamic_offset_and_the_layer_binds_none() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::faulty();
         let (ty, sums, intrude) = (
@@ -59,18 +59,15 @@ fn a_set_bound_early_keeps_its_dynamic_offset_and_is_bound_again_only_when_neede
         assert_eq!([0, 64, 128].map(|word| sums.words()[word]), [0, 0, 6]);
     })
     .env("TRACE", 1);
-    // The application's one bind, the intruder's three, and one for each of the two sets.
-    for (statement, own_binds) in [("debugBreak()", 3), ("{}", 0)] {
-        let report = app.exec_as(statement, &["--checks=debug-break"]);
-        assert_eq!(
-            report
-                .outcome
-                .stdout
-                .matches("vkCmdBindDescriptorSets")
-                .count(),
-            1 + 3 + 2 + own_binds
-        );
-    }
+    let report = app.exec_as("debugBreak()", &[]);
+    assert_eq!(
+        report
+            .outcome
+            .stdout
+            .matches("vkCmdBindDescriptorSets")
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -134,13 +131,13 @@ fn pushed_descriptors_survive_however_they_were_pushed() {
 }
 
 #[test]
-fn a_layout_with_every_set_runs_unchanged_beside_one_that_leaves_one_free() {
+fn a_layout_with_every_set_is_checked() {
     require!(bound_sets(4));
     let app = App::new(|| unsafe {
         let gpu = Gpu::new();
         let (kernel, intrude) = (Kernel::new(&gpu), intruder(&gpu));
         let count: usize = variant().parse().unwrap();
-        for (name, count) in [("full", count), ("nearly full", count - 1)] {
+        for (name, value) in [("faulty", BREAKS), ("correct", 1)] {
             let layout = gpu.layout(&vec![kernel.set_layout; count]);
             let stage = gpu.stage(Stages::COMPUTE, &kernel_source(count as u32 - 1, 0));
             let pipeline = gpu.name(gpu.compute(layout, stage), name);
@@ -154,22 +151,20 @@ fn a_layout_with_every_set_runs_unchanged_beside_one_that_leaves_one_free() {
                     &[],
                 );
                 intrude(commands);
-                add(&gpu, commands, layout, pipeline, BREAKS);
+                add(&gpu, commands, layout, pipeline, value);
             });
         }
-        assert_eq!(kernel.sum.words(), [2 * BREAKS]);
+        assert_eq!(kernel.sum.words(), [BREAKS + 1]);
     });
     let sets = usable_sets();
     app.exec_as(&sets.to_string(), &[])
-        .expect("/pipeline", json!(["intruder", "nearly full"]))
-        .expect_notices(&[
-            "pipeline `full` is not checked: its layout leaves no descriptor set free",
-        ])
-        .expect_pipelines(3, 1);
+        .expect("/pipeline", json!(["intruder", "faulty"]))
+        .expect_notices(&[])
+        .expect_pipelines(4, 0);
 }
 
 #[test]
-fn commands_are_told_apart_whether_a_layout_leaves_one_set_free_or_many() {
+fn commands_with_different_layouts_are_told_apart() {
     require!(bound_sets(4));
     let app = App::new(|| unsafe {
         let gpu = Gpu::new();
@@ -195,89 +190,46 @@ fn commands_are_told_apart_whether_a_layout_leaves_one_set_free_or_many() {
         assert_eq!(kernel.sum.words(), [598 + 2 * BREAKS]);
     });
     let sets = usable_sets();
-    app.exec_as(&(sets - 1).to_string(), &[])
+    app.exec_as(&sets.to_string(), &[])
         .expect("/command/index", json!([400, 599]))
         .expect_notices(&[]);
 }
 
 #[test]
-fn limits_are_lowered_alike_everywhere_and_each_layout_is_still_checked() {
+fn no_limit_is_lowered() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::new();
-        let limits = gpu
-            .instance
-            .get_physical_device_properties(gpu.physical)
-            .limits;
-        let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
-        let mut indexing = vk::PhysicalDeviceDescriptorIndexingProperties::default();
-        let mut all = vk::PhysicalDeviceProperties2::default()
-            .push_next(&mut v12)
-            .push_next(&mut indexing);
-        gpu.instance
-            .get_physical_device_properties2(gpu.physical, &mut all);
-        assert_eq!(
-            format!("{limits:?}"),
-            format!("{:?}", all.properties.limits)
+        println!(
+            "limits {:?}",
+            gpu.instance
+                .get_physical_device_properties(gpu.physical)
+                .limits
         );
-        let late = v12.max_per_stage_descriptor_update_after_bind_storage_buffers;
-        assert_eq!(
-            late,
-            indexing.max_per_stage_descriptor_update_after_bind_storage_buffers
-        );
-        let storage = limits.max_per_stage_descriptor_storage_buffers;
-        let shown = [
-            limits.max_bound_descriptor_sets,
-            storage,
-            limits.max_descriptor_set_uniform_buffers_dynamic,
-        ];
-        println!("limits {shown:?}");
-
-        if let Ok(count) = variant().parse() {
-            let binding = vk::DescriptorSetLayoutBinding::default()
-                .descriptor_type(Type::STORAGE_BUFFER)
-                .stage_flags(Stages::COMPUTE);
-            let set_layout = gpu.set_layout_of(
-                &vk::DescriptorSetLayoutCreateInfo::default()
-                    .bindings(&[binding.descriptor_count(count)]),
-            );
-            gpu.compute(
-                gpu.layout(&[set_layout]),
-                gpu.stage(Stages::COMPUTE, &kernel_source(0, 0)),
-            );
-        }
     });
-    let limits = |stdout: &str| {
-        serde_json::from_str::<[u32; 3]>(stdout.split_once("limits").unwrap().1).unwrap()
-    };
-    let [sets, storage, dynamic] = limits(&app.run("", false).expect_status(0).stdout);
-    let report = app.exec_as(&(storage - 1).to_string(), &[]);
+    let limits = |stdout: &str| stdout.split_once("limits").unwrap().1.to_owned();
     assert_eq!(
-        limits(&report.outcome.stdout),
-        [
-            (sets - 1).max(4),
-            (storage - 2).max(4),
-            (dynamic - 1).max(8)
-        ]
+        limits(&app.exec().outcome.stdout),
+        limits(&app.run("", false).expect_status(0).stdout)
     );
-    report
-        .expect_notices(&["too few buffer descriptors"])
-        .expect_pipelines(0, 1);
 }
 
 #[test]
-fn descriptor_buffers_are_decided_per_pipeline_and_keep_their_offsets() {
+fn descriptor_buffers_are_checked_and_keep_their_offsets() {
     require!(extension("VK_EXT_descriptor_buffer"));
     let app = App::new(|| unsafe {
         let gpu = Gpu::with(&["VK_EXT_descriptor_buffer"]);
         let buffers = descriptor_buffer::Device::new(&gpu.instance, &gpu.device);
-        let (sum, intrude) = (gpu.buffer(&[0]), intruder(&gpu));
+        let (sum, intrude) = (gpu.buffer(&[0; 3]), intruder(&gpu));
+        let source = "layout(push_constant) uniform Push { uint index; };
+            layout(binding = 0) buffer Sums { uint sums[]; };
+            void main() { sums[index] += 7; }";
         let layout =
             gpu.layout(&[gpu.set_layout(SetFlags::DESCRIPTOR_BUFFER_EXT, &[Type::STORAGE_BUFFER])]);
         let info = vk::ComputePipelineCreateInfo::default()
             .flags(vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT);
         let pipeline = gpu.compute_of(
             info.layout(layout)
-                .stage(gpu.stage(Stages::COMPUTE, &kernel_source(0, 0))),
+                .stage(gpu.stage(Stages::COMPUTE, source)),
         );
 
         let usage = vk::BufferUsageFlags::RESOURCE_DESCRIPTOR_BUFFER_EXT;
@@ -289,7 +241,7 @@ fn descriptor_buffers_are_decided_per_pipeline_and_keep_their_offsets() {
         );
         let range = vk::DescriptorAddressInfoEXT::default()
             .address(gpu.address(sum))
-            .range(4);
+            .range(8);
         let info = vk::DescriptorGetInfoEXT::default()
             .ty(Type::STORAGE_BUFFER)
             .data(vk::DescriptorDataEXT {
@@ -307,13 +259,16 @@ fn descriptor_buffers_are_decided_per_pipeline_and_keep_their_offsets() {
             buffers.cmd_bind_descriptor_buffers(commands, &[binding]);
             buffers.cmd_set_descriptor_buffer_offsets(commands, COMPUTE, layout, 0, &[0], &[256]);
             intrude(commands);
-            add(&gpu, commands, layout, gpu.name(pipeline, "modern"), BREAKS);
+            for index in [1, 2] {
+                add(&gpu, commands, layout, gpu.name(pipeline, "modern"), index);
+            }
         });
-        assert_eq!(sum.words(), [BREAKS]);
+        assert_eq!(sum.words(), [0, 7, 0]);
         gpu.destroy(descriptors);
     });
     app.exec()
-        .expect("/pipeline", json!(["intruder"]))
-        .expect_notices(&["pipeline `modern` is not checked: it uses descriptor buffers"])
-        .expect_pipelines(1, 1);
+        .expect("/pipeline", json!(["intruder", "modern"]))
+        .expect("/check", json!(["debug-break", "buffer-bounds"]))
+        .expect("/command/index", json!([0, 2]))
+        .expect_pipelines(2, 0);
 }

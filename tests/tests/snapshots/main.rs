@@ -34,3 +34,10 @@ fn the_set_route() {
         check(name, &[], "set");
     }
 }
+
+#[test]
+fn the_address_route() {
+    for name in ["sum.comp", "point.vert", "pointer.comp"] {
+        check(name, &["--route=address"], "address");
+    }
+}

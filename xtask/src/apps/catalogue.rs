@@ -16,7 +16,7 @@ pub enum App {
     Vkcube,
     /// glmark2 on OpenGL over Vulkan: dynamic vertex input, multi-draw, timeline semaphores
     Zink,
-    /// The same with descriptor buffers, which run unchecked
+    /// The same with descriptor buffers
     ZinkDescriptorBuffers,
     /// A pygfx scene and a compute pass: naga's output, robustness on
     Wgpu,
@@ -33,8 +33,6 @@ pub struct Launch {
     pub display_server: Option<Xvfb>,
     /// Text in its output that shows that it did its work.
     pub proof: &'static str,
-    /// Whether the layer can instrument its pipelines.
-    pub checkable: bool,
 }
 
 impl App {
@@ -46,10 +44,7 @@ impl App {
                 Ok(launch)
             }
             Self::Zink => zink("zink", stack, "lazy"),
-            Self::ZinkDescriptorBuffers => Ok(Launch {
-                checkable: false,
-                ..zink("zink-descriptor-buffers", stack, "db")?
-            }),
+            Self::ZinkDescriptorBuffers => zink("zink-descriptor-buffers", stack, "db"),
             Self::Wgpu => wgpu(stack),
             Self::Ffmpeg => ffmpeg(stack),
         }
@@ -65,7 +60,6 @@ impl Launch {
             variables: Vec::new(),
             display_server: None,
             proof,
-            checkable: true,
         }
     }
 

@@ -90,7 +90,7 @@ impl Comparison {
         let mut exec: Vec<OsString> = vec![self.product.clone().into()];
         exec.extend(["exec", "--format", "json", "--output"].map(OsString::from));
         exec.push(report.clone().into());
-        exec.extend((!launch.checkable).then(|| "--allow-unchecked".into()));
+
         exec.extend(self.options.iter().cloned().chain(["--".into()]));
         let checked = launch.output(&exec);
         let checked = checked.with_context(|| format!("see {}", report.display()))?;
@@ -100,14 +100,9 @@ impl Comparison {
         );
 
         let summary = summary(&report)?;
-        let counted = if launch.checkable {
-            "pipelines_checked"
-        } else {
-            "pipelines_unchecked"
-        };
         ensure!(
-            summary[counted].as_u64() > Some(0),
-            "{counted} is 0: {summary}"
+            summary["pipelines_checked"].as_u64() > Some(0),
+            "no pipeline was checked: {summary}"
         );
         Ok(summary["message"].as_str().unwrap_or_default().to_owned())
     }

@@ -26,13 +26,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let path = setup::current_stack()?.join("share/vulkan/registry/vk.xml");
+    let path = setup::registry::install()?;
     let xml = fs::read_to_string(&path).with_context(|| format!("cannot read {path:?}"))?;
     let document = Document::parse(&xml)?;
     let registry = Registry::new(&document);
     let files = [
         ("crates/report/src/formats_generated.rs", registry.formats()),
-        ("crates/layer/src/ffi/sizes_generated.rs", registry.sizes()),
+        (
+            "crates/checker/src/ffi/sizes_generated.rs",
+            registry.sizes(),
+        ),
         (
             "crates/harness/src/gpu/features_generated.rs",
             features::tables(&registry),

@@ -1,12 +1,20 @@
-//! The layer's table of structure sizes.
+//! The checker's table of structure sizes.
 
 use std::collections::BTreeMap;
 
 use super::registry::{Element, Registry, child_text, is_vulkan, tagged};
 use super::table;
 
-/// The structures in whose `pNext` chains the layer changes a member.
-const EDITED_CHAINS: [&str; 2] = ["VkDeviceCreateInfo", "VkGraphicsPipelineCreateInfo"];
+/// The structures in whose `pNext` chains the checker changes a member.
+const EDITED_CHAINS: [&str; 7] = [
+    "VkDeviceCreateInfo",
+    "VkGraphicsPipelineCreateInfo",
+    "VkComputePipelineCreateInfo",
+    "VkRayTracingPipelineCreateInfoKHR",
+    "VkRayTracingPipelineCreateInfoNV",
+    "VkPipelineShaderStageCreateInfo",
+    "VkShaderCreateInfoEXT",
+];
 
 #[derive(Clone, Copy)]
 struct Layout {
@@ -27,7 +35,7 @@ impl<'a> Registry<'a> {
         }
         Some(table(
             "The `sType`, and the bytes with 32-bit and with 64-bit pointers, of each structure that\n\
-             /// extends `VkDeviceCreateInfo` or `VkGraphicsPipelineCreateInfo`, by `sType`.",
+             /// extends the description of a device, a pipeline, a stage or a shader object, by `sType`.",
             "SIZES: &[(i32, u16, u16)]",
             &rows,
         ))

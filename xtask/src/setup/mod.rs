@@ -4,6 +4,7 @@
 pub mod conda;
 pub mod debian;
 mod driver;
+pub mod registry;
 pub mod slang;
 
 use std::env;

@@ -30,7 +30,7 @@ pub fn install() -> Result<PathBuf> {
     Ok(dir.join("slangtorch"))
 }
 
-fn pip() -> Result<Command> {
+pub(super) fn pip() -> Result<Command> {
     Ok(Command::new(match which::which("pip3") {
         Ok(pip) => pip,
         Err(_) => conda::install("pip", &["pip"], Dependencies::With)?.join("bin/pip"),

@@ -9,9 +9,9 @@ use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use spv_instrument_core::{MAX_MODULE_BYTES, Options, instrument, words};
+use spv_instrument_core::{Error, MAX_MODULE_BYTES, Options, instrument, words};
 use spv_instrument_layer_api::{UserFile, user_file};
-use spv_instrument_report::{Manifest, Pending, Slot};
+use spv_instrument_report::{Manifest, Pending, Route, Slot};
 
 use crate::files::{self, input_name, is_standard_stream, same_file};
 use crate::flags::CheckFlags;
@@ -28,6 +28,12 @@ pub struct Args {
     /// The file or folder to write, which may be IN, or `-` for standard output
     #[arg(value_name = "OUT")]
     output: PathBuf,
+    /// How shaders find their results: a reserved descriptor set, or a pushed device address
+    #[arg(long, value_enum, default_value_t = RouteName::Set)]
+    route: RouteName,
+    /// With --route address: the byte of the push constants at which the address lies [default: 120]
+    #[arg(long, value_name = "N")]
+    push_offset: Option<u32>,
     /// The descriptor set to reserve [default: the highest free one up to 7]
     #[arg(long, value_name = "N")]
     set: Option<u32>,
@@ -44,8 +50,37 @@ pub struct Args {
     checks: CheckFlags,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum RouteName {
+    Set,
+    Address,
+}
+
+impl Args {
+    fn route(&self) -> Result<Route> {
+        if self.route == RouteName::Set {
+            ensure!(
+                self.push_offset.is_none(),
+                "--push-offset needs --route address"
+            );
+            return Ok(Route::Set);
+        }
+        ensure!(
+            self.set.is_none(),
+            "--route address reserves no set, so it takes no --set"
+        );
+        let push_offset = self.push_offset.unwrap_or(Route::DEFAULT_PUSH_OFFSET);
+        ensure!(
+            push_offset.is_multiple_of(8) && push_offset <= Route::MAX_PUSH_OFFSET,
+            Error::PushOffset(push_offset)
+        );
+        Ok(Route::Address { push_offset })
+    }
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut options = args.checks.options();
+    options.route = args.route()?;
     options.set = args.set;
     options.slot = args.slot.map(Slot);
     options.entry = args.entry;

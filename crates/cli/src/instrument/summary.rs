@@ -25,7 +25,8 @@ pub struct Summary {
     proven: usize,
     breaks: Places,
     skipped: BTreeMap<(Check, String), Places>,
-    sets: BTreeSet<u32>,
+    /// What the host must bind or push.
+    routes: BTreeSet<String>,
     features: BTreeSet<String>,
 }
 
@@ -40,7 +41,10 @@ impl Summary {
                 .values()
                 .map(|&proven| proven as usize)
                 .sum(),
-            sets: changed.then_some(manifest.set).into_iter().collect(),
+            routes: BTreeSet::from_iter(changed.then(|| match manifest.route.push_offset() {
+                Some(offset) => format!("an address at byte {offset} of the push constants"),
+                None => format!("descriptor set {}", manifest.set),
+            })),
             features: manifest.requires.iter().cloned().collect(),
             ..Self::default()
         };
@@ -81,7 +85,7 @@ impl Summary {
         for (cause, places) in later.skipped {
             self.skipped.entry(cause).or_default().merge(places);
         }
-        self.sets.extend(later.sets);
+        self.routes.extend(later.routes);
         self.features.extend(later.features);
         self
     }
@@ -158,8 +162,7 @@ impl Summary {
     }
 
     fn host_line(&self) -> Option<String> {
-        let sets = self.sets.iter().map(|set| format!("descriptor set {set}"));
-        let needs = list(sets.chain(self.features.iter().cloned()));
+        let needs = list(self.routes.iter().chain(&self.features).cloned());
         (!needs.is_empty()).then(|| format!("the host must provide {needs}"))
     }
 }

@@ -1,7 +1,7 @@
 //! The chosen physical device, and what it can do.
 
 use ash::vk;
-use spv_instrument_runtime::Quirks;
+use spv_instrument_checker::Target;
 
 use super::choice::{DeviceInfo, NoDevice, is_named, preferred};
 use super::features::Support;
@@ -16,6 +16,7 @@ pub struct Adapter {
     pub(crate) draws: bool,
     pub(crate) limits: vk::PhysicalDeviceLimits,
     pub(crate) support: Support,
+    pub(crate) target: Target,
     info: DeviceInfo,
 }
 
@@ -39,13 +40,18 @@ impl Adapter {
         let handle = handles[index];
         // SAFETY: the handle is this instance's, and a usable device has Vulkan 1.3.
         unsafe {
+            let properties = instance.raw.get_physical_device_properties(handle);
+            let support = Support::query(&instance.raw, handle).map_err(NoDevice::Driver)?;
+            let mut target = Target::of(&properties);
+            target.draw_parameters = support.has("shaderDrawParameters");
             Ok(Self {
                 handle,
                 queue_family,
                 memory: instance.raw.get_physical_device_memory_properties(handle),
                 draws: flags.contains(vk::QueueFlags::GRAPHICS),
-                limits: instance.raw.get_physical_device_properties(handle).limits,
-                support: Support::query(&instance.raw, handle).map_err(NoDevice::Driver)?,
+                limits: properties.limits,
+                support,
+                target,
                 info: devices.swap_remove(index),
                 instance,
             })
@@ -55,18 +61,6 @@ impl Adapter {
     /// Which device this is.
     pub const fn info(&self) -> &DeviceInfo {
         &self.info
-    }
-
-    /// lavapipe keeps vertex fetches within their buffers, robust or not.
-    pub(super) fn bounds_fetches(&self) -> bool {
-        self.info.name.starts_with("llvmpipe")
-    }
-
-    pub(crate) fn quirks(&self) -> Quirks {
-        let instance = &self.instance.raw;
-        // SAFETY: the handle is the instance's.
-        let properties = unsafe { instance.get_physical_device_properties(self.handle) };
-        Quirks::of(&properties)
     }
 
     pub(crate) fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {

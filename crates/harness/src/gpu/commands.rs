@@ -7,33 +7,27 @@ use super::rays::Tables;
 use super::vertices::VertexState;
 use crate::scenario::{Action, Draw, Grid, Indirect, Launch, Vertices};
 
-pub(super) struct Recorder<'a> {
+pub(super) struct StepCommands<'a> {
     pub resources: &'a Resources<'a>,
     pub commands: vk::CommandBuffer,
     pub vertices: &'a VertexState,
     pub tables: &'a Tables,
 }
 
-impl Recorder<'_> {
-    /// Records `empty` commands that run nothing, and then `action`.
-    ///
+impl StepCommands<'_> {
     /// # Safety
     /// The command buffer is recording, with the step's pipeline and sets bound, and inside its
     /// render pass if it draws.
-    pub unsafe fn record(&self, action: &Action, empty: u32) {
-        // SAFETY: the caller's promise.
+    pub unsafe fn record(&self, action: &Action) {
+        // SAFETY: all that the action needs is bound.
         unsafe {
             match action {
                 Action::Draw(draw) => {
                     self.bind_buffers(draw);
-                    (0..empty)
-                        .for_each(|_| self.resources.device.cmd_draw(self.commands, 0, 0, 0, 0));
+
                     self.draw(draw);
                 }
-                &Action::Launch(launch, grid) => {
-                    (0..empty).for_each(|_| self.launch(launch, Grid::Direct([0; 3])));
-                    self.launch(launch, grid);
-                }
+                &Action::Launch(launch, grid) => self.launch(launch, grid),
             }
         }
     }

@@ -4,7 +4,7 @@ use ash::vk;
 
 use super::{Resources, Scope, image};
 use crate::error::Result;
-use crate::plan::{Bound, LayoutBinding, Program};
+use crate::plan::{Bound, LayoutBinding, StepPlan};
 
 pub(super) struct Descriptors {
     pub layout: vk::PipelineLayout,
@@ -16,22 +16,22 @@ impl Descriptors {
     pub fn new(
         scope: &Scope<'_>,
         resources: &Resources<'_>,
-        program: &Program,
+        planned: &StepPlan,
         reserved: Option<vk::DescriptorSetLayout>,
     ) -> Result<Self> {
-        let numbers = program
+        let numbers = planned
             .bindings
             .iter()
             .map(|binding| binding.set)
-            .chain(program.reserved_sets.iter().copied());
+            .chain(planned.reserved_sets.iter().copied());
         let (mut layouts, mut sets) = (Vec::new(), Vec::new());
         for number in 0..numbers.max().map_or(0, |last| last + 1) {
-            let bindings: Vec<_> = program
+            let bindings: Vec<_> = planned
                 .bindings
                 .iter()
                 .filter(|binding| binding.set == number)
                 .collect();
-            let layout = match reserved.filter(|_| program.reserved_sets.contains(&number)) {
+            let layout = match reserved.filter(|_| planned.reserved_sets.contains(&number)) {
                 Some(reserved) => reserved,
                 None => set_layout(scope, &bindings)?,
             };
@@ -53,7 +53,7 @@ impl Descriptors {
         }
         let push = vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::ALL)
-            .size(program.push_bytes);
+            .size(planned.push_bytes);
         let push = Vec::from_iter((push.size > 0).then_some(push));
         let info = vk::PipelineLayoutCreateInfo::default()
             .set_layouts(&layouts)

@@ -6,12 +6,18 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use ash::vk;
+use spv_instrument_checker::Settings;
 
+use super::checking::Checking;
 use super::{Adapter, Needs, Scope};
 use crate::error::{Result, Stop};
 
 pub(crate) struct Device<'a> {
     pub adapter: &'a Adapter,
+    /// Absent where shaders run as they are.
+    pub(super) checking: Option<Checking>,
+    /// What its commands are loaded through.
+    instance: ash::Instance,
     raw: ash::Device,
     queue: vk::Queue,
     debug_utils: Option<ash::ext::debug_utils::Device>,
@@ -21,7 +27,12 @@ pub(crate) struct Device<'a> {
 }
 
 impl<'a> Device<'a> {
-    pub fn new(adapter: &'a Adapter, needs: &Needs, timeout: Duration) -> Result<Self> {
+    pub fn new(
+        adapter: &'a Adapter,
+        needs: &Needs,
+        checks: Option<Settings>,
+        timeout: Duration,
+    ) -> Result<Self> {
         let mut enabled = adapter.support.plan(needs)?;
         let names: Vec<_> = enabled
             .extensions
@@ -36,16 +47,30 @@ impl<'a> Device<'a> {
             .queue_create_infos(&queues)
             .enabled_extension_names(&names);
         info.p_next = enabled.chain();
-        let instance = &adapter.instance;
         // SAFETY: the device has each extension and feature, and the chain outlives the call.
-        let raw = unsafe { instance.raw.create_device(adapter.handle, &info, None) }?;
+        let (checking, instance, raw) = unsafe {
+            match checks {
+                Some(settings) => {
+                    let (checking, instance, handle) =
+                        Checking::create_device(adapter, &info, settings)?;
+                    let raw = ash::Device::load(instance.fp_v1_0(), handle);
+                    (Some(checking), instance, raw)
+                }
+                None => {
+                    let instance = adapter.instance.raw.clone();
+                    let raw = instance.create_device(adapter.handle, &info, None)?;
+                    (None, instance, raw)
+                }
+            }
+        };
         Ok(Self {
             adapter,
+            checking,
             // SAFETY: the device was made with this queue.
             queue: unsafe { raw.get_device_queue(adapter.queue_family, 0) },
-            debug_utils: instance
-                .has_debug_utils
-                .then(|| ash::ext::debug_utils::Device::new(&instance.raw, &raw)),
+            debug_utils: (adapter.instance.has_debug_utils)
+                .then(|| ash::ext::debug_utils::Device::new(&instance, &raw)),
+            instance,
             raw,
             timeout,
             stuck: Cell::new(false),
@@ -58,7 +83,7 @@ impl<'a> Device<'a> {
 
     /// The commands of an extension that is enabled.
     pub fn extension<T>(&self, load: fn(&ash::Instance, &ash::Device) -> T) -> T {
-        load(&self.adapter.instance.raw, &self.raw)
+        load(&self.instance, &self.raw)
     }
 
     /// Names an object for layers and debuggers.
@@ -142,7 +167,7 @@ impl<'a> Device<'a> {
                 Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ | Access::HOST_WRITE,
             );
         let (before, after) = (Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
-        // SAFETY: the caller's promise.
+        // SAFETY: a barrier is allowed outside a render pass.
         unsafe {
             self.cmd_pipeline_barrier(
                 commands,
@@ -167,6 +192,8 @@ impl Deref for Device<'_> {
 
 impl Drop for Device<'_> {
     fn drop(&mut self) {
+        // The checker's objects must go before the device does.
+        self.checking = None;
         if !self.is_stuck() {
             // SAFETY: every scope borrowed this device, and so has destroyed its objects.
             unsafe { self.raw.destroy_device(None) };

@@ -92,7 +92,7 @@ impl Support {
         instance: &ash::Instance,
         device: vk::PhysicalDevice,
     ) -> Result<Self, vk::Result> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the device is the instance's.
         let extensions = unsafe { instance.enumerate_device_extension_properties(device) }?;
         let extensions = extensions
             .iter()
@@ -136,7 +136,7 @@ impl Support {
                 .flat_map(|(_, features)| features)
                 .map(|name| (*name).to_owned()),
         );
-        // SAFETY: the caller's promise.
+        // SAFETY: the device is the instance's.
         names.extend(unsafe { property_names(instance, device) });
         Ok(Self { providers, names })
     }
@@ -192,7 +192,7 @@ unsafe fn property_names(instance: &ash::Instance, device: vk::PhysicalDevice) -
     let mut all = vk::PhysicalDeviceProperties2::default()
         .push_next(&mut subgroups)
         .push_next(&mut floats);
-    // SAFETY: the caller's promise.
+    // SAFETY: the device is the instance's, and has Vulkan 1.3.
     unsafe { instance.get_physical_device_properties2(device, &mut all) };
     let operations = [
         "BASIC",

@@ -125,7 +125,7 @@ impl<'a> GpuImage<'a> {
             vk::PipelineStageFlags::TRANSFER,
         );
         let value = spec.texel.clear_value(spec.clear);
-        // SAFETY: the caller's promise. The format says which member of `value` was set.
+        // SAFETY: the command buffer is recording, outside any render pass. The format says which member of `value` was set.
         unsafe {
             device.cmd_pipeline_barrier(
                 commands,
@@ -187,7 +187,7 @@ impl<'a> GpuImage<'a> {
                 dst_subresource: self.region(level, 0, self.spec.layers).image_subresource,
                 dst_offsets: corners(level),
             };
-            // SAFETY: the caller's promise, and the format allows this blit and filter.
+            // SAFETY: the command buffer is recording, and the format allows this blit and filter.
             unsafe {
                 device.cmd_barrier(commands);
                 device.cmd_blit_image(

@@ -12,8 +12,8 @@ pub fn devices() -> Result<Vec<DeviceInfo>, NoDevice> {
 pub(super) struct Instance {
     pub raw: ash::Instance,
     pub has_debug_utils: bool,
-    /// Keeps the loader in memory.
-    _entry: ash::Entry,
+    /// It also keeps the loader in memory.
+    pub entry: ash::Entry,
 }
 
 impl Instance {
@@ -52,7 +52,7 @@ impl Instance {
         Ok(Self {
             raw,
             has_debug_utils: has(debug_utils),
-            _entry: entry,
+            entry,
         })
     }
 

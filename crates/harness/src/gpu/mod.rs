@@ -1,6 +1,7 @@
 //! Everything that calls Vulkan.
 
 mod adapter;
+mod checking;
 mod choice;
 mod commands;
 mod descriptors;

@@ -8,7 +8,7 @@ use super::rays::{self, Tables};
 use super::vertices::VertexState;
 use super::{Resources, Scope};
 use crate::error::Result;
-use crate::plan::Program;
+use crate::plan::StepPlan;
 use crate::scenario::{Action, Launch, Raster, Step, Target};
 use crate::stages;
 
@@ -23,7 +23,7 @@ pub(super) struct Pipeline {
 pub(super) struct Recipe<'a> {
     pub resources: &'a Resources<'a>,
     pub step: &'a Step,
-    pub program: &'a Program,
+    pub planned: &'a StepPlan,
     pub vertices: &'a VertexState,
     pub layout: vk::PipelineLayout,
 }
@@ -32,8 +32,8 @@ pub(super) type Made = Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)
 
 impl Recipe<'_> {
     pub fn make(&self, scope: &Scope<'_>) -> Result<Pipeline> {
-        let (device, program) = (scope.device, self.program);
-        let shaders = &program.shaders;
+        let (device, planned) = (scope.device, self.planned);
+        let shaders = &planned.shaders;
         let entries: Vec<_> = shaders
             .iter()
             .map(|shader| c_string(&shader.entry))
@@ -47,9 +47,9 @@ impl Recipe<'_> {
             .collect();
         let mut stages = Vec::new();
         for ((shader, entry), constants) in shaders.iter().zip(&entries).zip(&constants) {
-            let bearable = device.adapter.quirks().bearable(&shader.words);
-            let code = bearable.as_deref().unwrap_or(&shader.words);
-            let info = vk::ShaderModuleCreateInfo::default().code(code);
+            let rewritten = device.adapter.target.quirks.bearable(&shader.words);
+            let info = vk::ShaderModuleCreateInfo::default()
+                .code(rewritten.as_deref().unwrap_or(&shader.words));
             // SAFETY: drivers trust SPIR-V to be valid, which is why scenarios run in a process of their own.
             let module = unsafe {
                 scope.own(
@@ -58,6 +58,11 @@ impl Recipe<'_> {
                 )
             };
             device.name(module, &shader.name)?;
+            if let Some((checking, manifest)) =
+                device.checking.as_ref().zip(shader.stored_manifest())
+            {
+                checking.checker.adopt(module, manifest);
+            }
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .stage(stages::names(shader.stage).flag);
             stages.push(
@@ -74,7 +79,7 @@ impl Recipe<'_> {
             ),
             (_, Action::Launch(Launch::Rays, _)) => (
                 vk::PipelineBindPoint::RAY_TRACING_KHR,
-                rays::pipeline(device, program, &stages, self.layout),
+                rays::pipeline(device, planned, &stages, self.layout),
             ),
             _ => {
                 let info = vk::ComputePipelineCreateInfo::default()
@@ -93,10 +98,10 @@ impl Recipe<'_> {
                 ash::Device::destroy_pipeline,
             )
         };
-        device.name(handle, &program.name)?;
+        device.name(handle, &planned.name)?;
         let traces = point == vk::PipelineBindPoint::RAY_TRACING_KHR;
         let tables = if traces {
-            rays::tables(scope, handle, program)?
+            rays::tables(scope, handle, planned)?
         } else {
             Tables::default()
         };
@@ -167,14 +172,14 @@ impl Recipe<'_> {
         let (assembly, tessellation);
         if let Action::Draw(draw) = &self.step.action {
             assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-                .topology(self.program.topology(draw))
+                .topology(self.planned.topology(draw))
                 .primitive_restart_enable(draw.primitive_restart);
             tessellation = vk::PipelineTessellationStateCreateInfo::default()
                 .patch_control_points(draw.patch_points);
             info = info
                 .vertex_input_state(&vertex)
                 .input_assembly_state(&assembly);
-            if self.program.has(Stage::TessellationControl) {
+            if self.planned.has(Stage::TessellationControl) {
                 info = info.tessellation_state(&tessellation);
             }
         }

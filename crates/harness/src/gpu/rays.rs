@@ -7,7 +7,7 @@ use spv_instrument_report::Stage;
 use super::pipeline::Made;
 use super::{Device, Scope};
 use crate::error::Result;
-use crate::plan::Program;
+use crate::plan::StepPlan;
 
 /// The ray generation, miss, hit and callable tables.
 pub(super) type Tables = [vk::StridedDeviceAddressRegionKHR; 4];
@@ -15,10 +15,10 @@ pub(super) type Tables = [vk::StridedDeviceAddressRegionKHR; 4];
 type Group = vk::RayTracingShaderGroupCreateInfoKHR<'static>;
 
 /// The groups of each table. Hit group n has the nth shader of each of its three stages.
-fn groups(program: &Program) -> [Vec<Group>; 4] {
+fn groups(planned: &StepPlan) -> [Vec<Group>; 4] {
     let of = |stage| {
         (0..)
-            .zip(&program.shaders)
+            .zip(&planned.shaders)
             .filter(move |(_, shader)| shader.stage == stage)
             .map(|(index, _)| index)
     };
@@ -66,13 +66,13 @@ fn groups(program: &Program) -> [Vec<Group>; 4] {
 
 pub(super) fn pipeline(
     device: &Device<'_>,
-    program: &Program,
+    planned: &StepPlan,
     stages: &[vk::PipelineShaderStageCreateInfo<'_>],
     layout: vk::PipelineLayout,
 ) -> Made {
     const RECURSION: u32 = 8;
     let limits: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'_> = device.adapter.properties();
-    let groups = groups(program).concat();
+    let groups = groups(planned).concat();
     let info = vk::RayTracingPipelineCreateInfoKHR::default()
         .stages(stages)
         .groups(&groups)
@@ -92,13 +92,13 @@ pub(super) fn pipeline(
 pub(super) fn tables(
     scope: &Scope<'_>,
     pipeline: vk::Pipeline,
-    program: &Program,
+    planned: &StepPlan,
 ) -> Result<Tables> {
     let limits: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'_> =
         scope.device.adapter.properties();
     let size = limits.shader_group_handle_size as usize;
     let stride = size.next_multiple_of(limits.shader_group_handle_alignment as usize);
-    let counts = groups(program).map(|groups| groups.len());
+    let counts = groups(planned).map(|groups| groups.len());
     let total: usize = counts.iter().sum();
     // SAFETY: the pipeline has this many groups.
     let handles = unsafe {

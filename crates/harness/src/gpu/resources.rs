@@ -15,6 +15,7 @@ const PADDING: u64 = 64 << 10;
 pub(crate) struct Resources<'a> {
     pub(super) device: &'a Device<'a>,
     pub(super) buffers: Vec<Buffer>,
+    pub(super) names: Vec<&'a str>,
     pub(super) images: Vec<GpuImage<'a>>,
     pub(super) structures: Vec<vk::AccelerationStructureKHR>,
 }
@@ -55,6 +56,11 @@ impl<'a> Resources<'a> {
         Ok(Self {
             device,
             buffers,
+            names: scenario
+                .buffers
+                .iter()
+                .map(|spec| spec.name.as_str())
+                .collect(),
             images,
             structures: structures.collect::<Result<_>>()?,
         })

@@ -30,7 +30,7 @@ impl<'a> Scope<'a> {
     /// # Safety
     /// `handle` is this device's, and nothing else destroys it or uses it after this scope.
     pub unsafe fn own<H: Copy + 'static>(&self, handle: H, destroy: Destroy<H>) -> H {
-        // SAFETY: the caller's promise. Unless it is stuck, the device is idle between executions.
+        // SAFETY: nothing else destroys or later uses it. Unless it is stuck, the device is idle between executions.
         self.defer(move |device| unsafe { destroy(device, handle, None) });
         handle
     }

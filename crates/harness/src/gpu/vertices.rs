@@ -6,7 +6,7 @@ use spv_instrument_report::{InputRate, Notice, VertexAttribute};
 use super::memory::Reader;
 use super::{Resources, Scope};
 use crate::error::Result;
-use crate::plan::Program;
+use crate::plan::StepPlan;
 use crate::scenario::{Action, Draw, Indirect, Step, VertexBuffer, Vertices};
 
 const MAX_PADDING: u64 = 256 << 20;
@@ -26,7 +26,7 @@ impl VertexState {
         scope: &Scope<'_>,
         resources: &Resources<'_>,
         step: &Step,
-        program: &Program,
+        planned: &StepPlan,
     ) -> Result<Self> {
         let mut state = Self::default();
         let Action::Draw(draw) = &step.action else {
@@ -35,7 +35,7 @@ impl VertexState {
         for buffer in &step.vertex_buffers {
             let mut description = buffer.description();
             let (binding, range) = (description.binding, buffer.range);
-            let end = program
+            let end = planned
                 .fetched(buffer)
                 .filter_map(VertexAttribute::end)
                 .max()
@@ -46,7 +46,7 @@ impl VertexState {
             });
             if reach > range.size + MAX_PADDING {
                 reach = end;
-                if !scope.device.adapter.bounds_fetches() {
+                if !scope.device.adapter.target.quirks.bounds_vertex_fetches {
                     description.stride = 0;
                     state.notices.push(Notice::new(format!(
                         "the draw reaches too far past vertex binding {binding} to be padded, so each fetch reads its first element"
@@ -61,13 +61,16 @@ impl VertexState {
                     Reader::Device,
                 )?;
                 copy.bytes_mut()[..range.size as usize].copy_from_slice(resources.bytes(range));
+                scope
+                    .device
+                    .name(copy.handle(), resources.names[range.buffer.0])?;
                 (copy.handle(), 0, range.size)
             } else {
                 (resources.handle(range.buffer), range.offset, range.size)
             });
             state.bindings.push(description);
             state.attributes.extend(
-                program
+                planned
                     .fetched(buffer)
                     .map(|attribute| buffer.describe(attribute)),
             );

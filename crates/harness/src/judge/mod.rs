@@ -11,7 +11,7 @@ use spv_instrument_report::{Check, Finding};
 
 use crate::error::Result;
 use crate::gpu::Resources;
-use crate::plan::Program;
+use crate::plan::StepPlan;
 use crate::scenario::{Expect, Expectation, Scenario};
 use crate::{Outcome, Settings};
 
@@ -20,7 +20,7 @@ type Verdict = Option<String>;
 
 pub(crate) struct Judge<'a> {
     pub scenario: &'a Scenario,
-    pub program: &'a Program,
+    pub planned: &'a StepPlan,
     pub resources: &'a Resources<'a>,
     pub findings: &'a [Finding],
     pub settings: &'a Settings,
@@ -58,21 +58,23 @@ impl Judge<'_> {
             Expect::Lines(lines) => (Check::Printf, findings::lines(lines, self.findings)),
         };
         Ok(verdict
-            .filter(|_| self.program.is_judged_on(check))
+            .filter(|_| self.planned.is_judged_on(check))
             .map(|message| message + self.hint(check)))
     }
 
     fn hint(&self, check: Check) -> &'static str {
-        let shaders = &self.program.shaders;
+        let shaders = &self.planned.shaders;
         if self
-            .program
+            .planned
             .manifests()
             .any(|manifest| manifest.uses(check))
         {
             ""
-        } else if self.program.checks.contains(check)
+        } else if self.planned.checks.contains(check)
             || check == Check::Breakpoint
-            || shaders.iter().any(|shader| shader.came_instrumented)
+            || shaders
+                .iter()
+                .any(|shader| shader.stored_manifest().is_some())
         {
             "\nthe shaders have no site of this check"
         } else {

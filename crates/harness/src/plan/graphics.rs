@@ -4,7 +4,7 @@ use ash::vk::{self, FormatFeatureFlags as Features, PrimitiveTopology as Topolog
 use spv_instrument_ir::StageVariable;
 use spv_instrument_report::{Format, Stage};
 
-use super::{Planner, Program, Shader};
+use super::{Planner, Shader, StepPlan};
 use crate::error::{Place, Result, Stop, ensure};
 use crate::scalar::{Class, class_of};
 use crate::scenario::{ColorTarget, Draw, RGBA8, Raster, Step, Target, VertexBuffer, Vertices};
@@ -91,9 +91,14 @@ impl Planner<'_> {
         Ok(())
     }
 
-    pub(super) fn check_draw(&mut self, step: &Step, draw: &Draw, program: &Program) -> Result<()> {
-        let topology = program.topology(draw);
-        let tessellates = program.has(Stage::TessellationControl);
+    pub(super) fn check_draw(
+        &mut self,
+        step: &Step,
+        draw: &Draw,
+        planned: &StepPlan,
+    ) -> Result<()> {
+        let topology = planned.topology(draw);
+        let tessellates = planned.has(Stage::TessellationControl);
         ensure!(
             tessellates == (topology == Topology::PATCH_LIST),
             step.place,
@@ -132,11 +137,11 @@ impl Planner<'_> {
         }
         step.vertex_buffers
             .iter()
-            .try_for_each(|buffer| self.check_vertex_buffer(buffer, program))?;
-        check_inputs_are_fed(step, program)
+            .try_for_each(|buffer| self.check_vertex_buffer(buffer, planned))?;
+        check_inputs_are_fed(step, planned)
     }
 
-    fn check_vertex_buffer(&mut self, buffer: &VertexBuffer, program: &Program) -> Result<()> {
+    fn check_vertex_buffer(&mut self, buffer: &VertexBuffer, planned: &StepPlan) -> Result<()> {
         self.needs
             .add_if(buffer.divisor() != 1, "vertexAttributeInstanceRateDivisor");
         self.needs.add_if(
@@ -152,7 +157,7 @@ impl Planner<'_> {
                 binding.binding, binding.stride
             )));
         }
-        for attribute in program.fetched(buffer) {
+        for attribute in planned.fetched(buffer) {
             let features = self
                 .adapter
                 .format_properties(buffer.describe(attribute).format)
@@ -170,13 +175,13 @@ impl Planner<'_> {
     }
 }
 
-fn check_inputs_are_fed(step: &Step, program: &Program) -> Result<()> {
+fn check_inputs_are_fed(step: &Step, planned: &StepPlan) -> Result<()> {
     let attributes = || {
         step.vertex_buffers
             .iter()
             .flat_map(|buffer| &buffer.attributes)
     };
-    for input in program.vertex_inputs() {
+    for input in planned.vertex_inputs() {
         // A 64-bit vector of three or four takes two locations with one attribute.
         let is_wide = input
             .components

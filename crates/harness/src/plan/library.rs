@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use spv_instrument_core::{Options, instrument, is_instrumented};
+use spv_instrument_checker::Target;
+use spv_instrument_core::{Options, is_instrumented};
 use spv_instrument_ir::spirv::Capability;
 use spv_instrument_ir::{EntryPoint, Interface, Module, native_words};
-use spv_instrument_report::{Checks, Manifest, ModuleHash, Stage};
+use spv_instrument_report::{Checks, Manifest, ModuleHash, Route, Stage};
 
 use crate::error::{Result, ensure};
 use crate::gpu::Needs;
@@ -19,7 +20,8 @@ use crate::{compile, input, stages};
 pub const MAX_MANIFEST_BYTES: usize = 256 << 20;
 
 pub(crate) struct Loaded {
-    words: Vec<u32>,
+    /// In this machine's byte order.
+    pub words: Rc<[u32]>,
     pub module: Module,
     /// The manifest of a module that came instrumented.
     pub manifest: Option<Arc<Manifest>>,
@@ -40,7 +42,7 @@ impl Loaded {
             .then(|| manifest_beside(file, &words))
             .transpose()?;
         Ok(Self {
-            words,
+            words: native_words(&words).into(),
             module,
             manifest,
         })
@@ -57,6 +59,14 @@ impl Loaded {
     /// What an entry point needs from a scenario, which leaves out the reserved set.
     pub fn interface(&self, entry: &EntryPoint, constants: &[(u32, u64)]) -> Interface {
         let mut interface = Interface::specialized(&self.module, entry, constants);
+        // The address is the checker's to push, and the shader's own constants may be none.
+        if self
+            .manifest
+            .as_ref()
+            .is_some_and(|manifest| manifest.route != Route::Set)
+        {
+            interface.push_constant_bytes = 0;
+        }
         interface.resources.retain(|resource| {
             self.manifest
                 .as_ref()
@@ -102,16 +112,12 @@ fn manifest_beside(file: &ShaderFile, words: &[u32]) -> Result<Arc<Manifest>> {
     Ok(Arc::new(manifest))
 }
 
-pub(super) fn adds_anything(options: &Options) -> bool {
+pub(crate) fn adds_anything(options: &Options) -> bool {
     options.checks != Checks::NONE || !options.breakpoints.is_empty()
 }
 
-/// A module as the driver gets it.
-#[derive(Clone)]
-pub(super) struct Code {
-    pub words: Rc<[u32]>,
-    pub manifest: Option<Arc<Manifest>>,
-}
+/// An entry point with its specialization constants, and the options for it.
+type Use = (String, Stage, Vec<(u32, u64)>, Options);
 
 /// Everything that a compiler's output depends on.
 type Key = (PathBuf, Vec<String>, Option<Stage>, Compilation);
@@ -128,7 +134,7 @@ fn key(file: &ShaderFile) -> Key {
 #[derive(Default)]
 pub(crate) struct Library {
     loaded: HashMap<Key, Rc<Loaded>>,
-    instrumented: HashMap<(Key, Options), Code>,
+    previews: HashMap<(Key, Use), Arc<Manifest>>,
 }
 
 impl Library {
@@ -141,31 +147,28 @@ impl Library {
         Ok(loaded)
     }
 
-    /// The module with the checks of `options`, unless it came with its own.
-    pub(super) fn code(&mut self, file: &ShaderFile, options: Options) -> Result<Code> {
+    /// What will be checked in an entry point, if anything is asked for or it came with checks.
+    pub(super) fn manifest(
+        &mut self,
+        file: &ShaderFile,
+        target: &Target,
+        used: Use,
+    ) -> Result<Option<Arc<Manifest>>> {
         let loaded = self.load(file)?;
-        let key = (key(file), options);
-        if let Some(code) = self.instrumented.get(&key) {
-            return Ok(code.clone());
+        let key = (key(file), used);
+        let (entry, stage, constants, options) = &key.1;
+        if loaded.manifest.is_some() || !adds_anything(options) {
+            return Ok(loaded.manifest.clone());
         }
-        let code = if loaded.manifest.is_some() || !adds_anything(&key.1) {
-            Code {
-                words: native_words(&loaded.words).into(),
-                manifest: loaded.manifest.clone(),
-            }
-        } else {
-            let refused = |error| {
+        if !self.previews.contains_key(&key) {
+            let preview = target.preview(&loaded.words, options, (entry, *stage), constants);
+            let mut manifest = preview.map_err(|error| {
                 file.place
                     .mistake(format!("{}: {error}", file.path.display()))
-            };
-            let mut output = instrument(&loaded.words, &key.1).map_err(refused)?;
-            output.manifest.name = Some(file.name.clone());
-            Code {
-                words: native_words(&output.words).into(),
-                manifest: Some(Arc::new(output.manifest)),
-            }
-        };
-        self.instrumented.insert(key, code.clone());
-        Ok(code)
+            })?;
+            manifest.name = Some(file.name.clone());
+            self.previews.insert(key.clone(), Arc::new(manifest));
+        }
+        Ok(self.previews.get(&key).cloned())
     }
 }

@@ -5,8 +5,8 @@ mod constants;
 mod declared;
 mod graphics;
 mod library;
-mod program;
 mod shaders;
+mod step;
 
 use ash::vk;
 pub(crate) use bindings::{Bound, LayoutBinding};
@@ -14,10 +14,10 @@ pub(crate) use declared::Declared;
 pub(crate) use graphics::default_format;
 pub use library::MAX_MANIFEST_BYTES;
 pub(crate) use library::{Library, Loaded};
-pub(crate) use program::Program;
 pub(crate) use shaders::{Shader, stages_of};
 use spv_instrument_core::Options;
-use spv_instrument_report::{Check, Checks, Pending};
+use spv_instrument_report::{Check, Checks, Pending, Route};
+pub(crate) use step::StepPlan;
 
 use crate::Settings;
 use crate::error::{Result, Stop, ensure};
@@ -27,7 +27,7 @@ use crate::scenario::{Action, Expect, Grid, Launch, Scenario, Step};
 pub(crate) struct Plan {
     pub scenario: Scenario,
     /// One for each step.
-    pub programs: Vec<Program>,
+    pub steps: Vec<StepPlan>,
     /// One for each image.
     pub image_usage: Vec<vk::ImageUsageFlags>,
     pub needs: Needs,
@@ -90,7 +90,7 @@ impl Plan {
             image_usage,
             needs,
         };
-        let programs: Vec<_> = steps
+        let planned: Vec<_> = steps
             .iter_mut()
             .inspect(|_| alive())
             .map(|step| planner.step(step))
@@ -102,13 +102,13 @@ impl Plan {
             ..
         } = planner;
         if settings.options.checks != Checks::NONE {
-            check_breakpoints(&steps, &programs)?;
+            check_breakpoints(&steps, &planned)?;
         }
         scenario.steps = steps;
         scenario.check_size()?;
         Ok(Self {
             scenario,
-            programs,
+            steps: planned,
             image_usage,
             needs,
         })
@@ -116,7 +116,7 @@ impl Plan {
 }
 
 /// A breakpoint that several steps share needs to match in only one of them.
-fn check_breakpoints(steps: &[Step], programs: &[Program]) -> Result<()> {
+fn check_breakpoints(steps: &[Step], planned: &[StepPlan]) -> Result<()> {
     let mut breakpoints: Vec<_> = steps
         .iter()
         .flat_map(|step| &step.options.breakpoints)
@@ -125,9 +125,9 @@ fn check_breakpoints(steps: &[Step], programs: &[Program]) -> Result<()> {
     breakpoints.dedup();
     for (breakpoint, place) in breakpoints {
         let mut pending = Pending::new(std::slice::from_ref(breakpoint));
-        programs
+        planned
             .iter()
-            .flat_map(Program::manifests)
+            .flat_map(StepPlan::manifests)
             .for_each(|manifest| pending.resolve(manifest));
         ensure!(pending.is_empty(), place, "{pending}");
     }
@@ -135,38 +135,34 @@ fn check_breakpoints(steps: &[Step], programs: &[Program]) -> Result<()> {
 }
 
 impl Planner<'_> {
-    fn step(&mut self, step: &mut Step) -> Result<Program> {
+    fn step(&mut self, step: &mut Step) -> Result<StepPlan> {
         let options = self.options(step);
         let shaders = self.shaders(step, &options)?;
-        let mut reserved_sets: Vec<_> = (shaders.iter())
-            .filter_map(|shader| {
-                shader
-                    .manifest
-                    .as_ref()
-                    .filter(|manifest| !manifest.entry_points.is_empty())
-            })
+        let stored = shaders.iter().filter_map(Shader::stored_manifest);
+        let mut reserved_sets: Vec<_> = stored
+            .filter(|manifest| manifest.route == Route::Set)
             .map(|manifest| manifest.set)
             .collect();
         reserved_sets.sort_unstable();
         reserved_sets.dedup();
         let mut names: Vec<_> = shaders.iter().map(|shader| shader.name.as_str()).collect();
         names.dedup();
-        let program = Program {
+        let planned = StepPlan {
             name: step.name.clone().unwrap_or_else(|| names.join(" + ")),
             bindings: self.bindings(step, &shaders)?,
             reserved_sets,
             push_bytes: self.push_bytes(step, &shaders)?,
             checks: options.checks.without(Check::Coverage),
-            is_bare: shaders.iter().all(|shader| shader.manifest.is_none()),
+            options,
             shaders,
         };
         if let Some(raster) = &mut step.raster {
-            self.targets(raster, &program.shaders, step.place)?;
+            self.targets(raster, &planned.shaders, step.place)?;
         }
         match &step.action {
-            Action::Draw(draw) => self.check_draw(step, draw, &program)?,
+            Action::Draw(draw) => self.check_draw(step, draw, &planned)?,
             Action::Launch(Launch::Dispatch, grid) => {
-                self.check_dispatch(*grid, &program.shaders[0])?
+                self.check_dispatch(*grid, &planned.shaders[0])?
             }
             Action::Launch(launch, grid) => self.needs.add_if(
                 matches!((launch, grid), (Launch::Rays, Grid::Indirect(_))),
@@ -185,7 +181,7 @@ impl Planner<'_> {
                 expected.check(&self.scenario, expectation.place)?;
             }
         }
-        Ok(program)
+        Ok(planned)
     }
 
     fn options(&self, step: &Step) -> Options {
@@ -207,9 +203,6 @@ impl Planner<'_> {
             options.checks = options.checks.with(Check::Coverage);
         }
         options.eager |= step.options.eager.unwrap_or(false);
-        options.draw_parameters = self.adapter.support.has("shaderDrawParameters");
-        options.non_uniform_lengths = !self.adapter.quirks().no_non_uniform_lengths;
-        options.shared_memory_limit = self.adapter.limits.max_compute_shared_memory_size;
         options
     }
 

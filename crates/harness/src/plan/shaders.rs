@@ -1,16 +1,15 @@
-//! Chooses a step's entry points, specializes them and instruments them.
+//! Chooses a step's entry points, specializes them, and finds what will be checked in them.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use spv_instrument_core::Options;
-use spv_instrument_ir::{self as ir, EntryPoint, Interface};
-use spv_instrument_report::{Check, Manifest, Slot, Stage};
-use spv_instrument_runtime::Module;
+use spv_instrument_ir::{EntryPoint, Interface};
+use spv_instrument_report::{Manifest, Route, Stage};
 
 use super::Planner;
 use super::constants::{Constants, check_constants_exist};
-use super::library::{Loaded, adds_anything};
+use super::library::Loaded;
 use crate::error::{Result, Stop, ensure};
 use crate::scenario::{Action, Launch, ShaderFile, Step, one_of};
 use crate::stages::{self, STAGES};
@@ -23,11 +22,23 @@ pub(crate) struct Shader {
     pub interface: Interface,
     pub constants: Constants,
     pub words: Rc<[u32]>,
+    /// What is checked in it, if anything is asked for.
     pub manifest: Option<Arc<Manifest>>,
-    /// Absent when this entry point has no site.
-    pub module: Option<Arc<Module>>,
-    pub came_instrumented: bool,
     pub(super) loaded: Rc<Loaded>,
+}
+
+impl Shader {
+    /// Its manifest, if it came instrumented.
+    pub fn stored_manifest(&self) -> Option<&Arc<Manifest>> {
+        self.loaded.manifest.as_ref()
+    }
+
+    /// Whether its entry point can report.
+    pub fn is_checked(&self) -> bool {
+        self.manifest
+            .as_ref()
+            .is_some_and(|manifest| manifest.entry_point(&self.entry, self.stage).is_some())
+    }
 }
 
 struct Chosen<'a> {
@@ -85,39 +96,29 @@ impl Planner<'_> {
                 stage: *stage,
                 interface,
                 constants,
-                words: Rc::default(),
+                words: Rc::clone(&loaded.words),
                 manifest: None,
-                module: None,
-                came_instrumented: loaded.manifest.is_some(),
                 loaded: Rc::clone(loaded),
             });
         }
         check_constants_exist(&step.constants, &shaders)?;
-        let set = self.free_set(&chosen, &shaders, options)?;
-        for (index, chosen) in chosen.iter().enumerate() {
-            let is_first_of_stage = shaders[..index]
-                .iter()
-                .all(|other| other.stage != chosen.stage);
-            let shader = &mut shaders[index];
-            let mut options = options.clone();
-            (options.set, options.entry, options.stage) =
-                (set, Some(shader.entry.clone()), Some(shader.stage));
-            options.slot = (!is_first_of_stage)
-                .then(|| Slot(u16::try_from(STAGES.len() + index).unwrap_or(u16::MAX)));
-            options.specialization = options
-                .checks
-                .contains(Check::SharedRace)
-                .then(|| shader.constants.bits.clone());
-            let code = self.library.code(chosen.file, options)?;
-            shader.module = code
+        self.check_sets(&chosen, &shaders)?;
+        self.check_push_offsets(&chosen)?;
+        for (chosen, shader) in chosen.iter().zip(&mut shaders) {
+            let used = (
+                shader.entry.clone(),
+                shader.stage,
+                shader.constants.bits.clone(),
+                options.clone(),
+            );
+            shader.manifest = self
+                .library
+                .manifest(chosen.file, &self.adapter.target, used)?;
+            shader
                 .manifest
-                .as_ref()
-                .and_then(|manifest| Module::new(manifest, &shader.entry, shader.stage));
-            code.manifest
                 .iter()
                 .flat_map(|manifest| &manifest.requires)
                 .for_each(|feature| self.needs.add(feature));
-            (shader.words, shader.manifest) = (code.words, code.manifest);
         }
         check_slots(&chosen, &shaders)?;
         Ok(shaders)
@@ -195,13 +196,8 @@ impl Planner<'_> {
         Ok(chosen)
     }
 
-    /// The set to reserve, after checking that of each shader that came instrumented.
-    fn free_set(
-        &self,
-        chosen: &[Chosen<'_>],
-        shaders: &[Shader],
-        options: &Options,
-    ) -> Result<Option<u32>> {
+    /// The device must have the shaders' sets, and also the one of each that came instrumented.
+    fn check_sets(&self, chosen: &[Chosen<'_>], shaders: &[Shader]) -> Result<()> {
         let limit = self.adapter.limits.max_bound_descriptor_sets;
         let used: Vec<_> = shaders
             .iter()
@@ -214,31 +210,20 @@ impl Planner<'_> {
                 u64::from(*set) + 1
             )));
         }
-        // A module's other entry points, and variables that it never uses, hold their sets too.
-        let originals = chosen
-            .iter()
-            .filter(|chosen| chosen.loaded.manifest.is_none());
-        let declared: Vec<_> = originals
-            .flat_map(|chosen| declared_sets(&chosen.loaded.module))
-            .collect();
-        let is_free = |set: &u32| !used.contains(set) && !declared.contains(set);
-        let free = (0..limit.min(8)).rev().chain(8..limit).find(is_free);
-        let Some(free) = free else {
-            let needs_none =
-                !adds_anything(options) && shaders.iter().all(|shader| !shader.came_instrumented);
-            return if needs_none {
-                Ok(None)
-            } else {
-                Err(Stop::Lacks(format!(
-                    "a descriptor set beside the shaders' own {limit}"
-                )))
-            };
-        };
+        let free = (0..limit.min(8))
+            .rev()
+            .chain(8..limit)
+            .find(|set| !used.contains(set));
         for Chosen { file, loaded, .. } in chosen {
-            let Some(set) = loaded.manifest.as_ref().map(|manifest| manifest.set) else {
+            let stored = loaded
+                .manifest
+                .as_ref()
+                .filter(|manifest| manifest.route == Route::Set);
+            let Some(set) = stored.map(|manifest| manifest.set) else {
                 continue;
             };
-            let (name, advice) = (&file.name, format!("instrument it again with --set {free}"));
+            let option = free.map_or("--route address".to_owned(), |free| format!("--set {free}"));
+            let (name, advice) = (&file.name, format!("instrument it again with {option}"));
             ensure!(
                 set < limit,
                 file.place,
@@ -250,25 +235,46 @@ impl Planner<'_> {
                 "{name} reports through set {set}, which another shader of this step uses; {advice}"
             );
         }
-        Ok(Some(free))
+        Ok(())
     }
-}
 
-fn declared_sets(module: &ir::Module) -> impl Iterator<Item = u32> {
-    let globals = module
-        .section(ir::Section::Globals)
-        .filter_map(ir::Instruction::result);
-    globals.filter_map(|id| module.decoration_value(id, ir::spirv::Decoration::DescriptorSet))
+    /// The shaders that came instrumented for the address route share one address.
+    fn check_push_offsets(&self, chosen: &[Chosen<'_>]) -> Result<()> {
+        let (limit, mut first) = (self.adapter.limits.max_push_constants_size, None);
+        for Chosen { file, loaded, .. } in chosen {
+            let Some(offset) = loaded
+                .manifest
+                .as_ref()
+                .and_then(|manifest| manifest.route.push_offset())
+            else {
+                continue;
+            };
+            let wanted = *first.get_or_insert(offset.min(limit - 8));
+            ensure!(
+                offset == wanted,
+                file.place,
+                "{} reads its address at byte {offset}, which this step cannot give it; instrument it again with --push-offset {wanted}",
+                file.name
+            );
+        }
+        Ok(())
+    }
 }
 
 fn check_slots(chosen: &[Chosen<'_>], shaders: &[Shader]) -> Result<()> {
     let mut taken = Vec::new();
-    for (chosen, module) in chosen
-        .iter()
-        .zip(shaders)
-        .filter_map(|(chosen, shader)| Some((chosen, shader.module.as_ref()?)))
-    {
-        let (slot, hash) = (module.entry().slot, module.manifest().hash);
+    // The checker keeps the ray tracing shaders that it instruments out of the others' slots.
+    let is_fixed = |(_, shader): &(_, &Shader)| {
+        shader.stored_manifest().is_some() || !stages_of(Some(Launch::Rays)).contains(&shader.stage)
+    };
+    for (chosen, shader) in chosen.iter().zip(shaders).filter(is_fixed) {
+        let Some(manifest) = &shader.manifest else {
+            continue;
+        };
+        let Some(entry) = manifest.entry_point(&shader.entry, shader.stage) else {
+            continue;
+        };
+        let (slot, hash) = (entry.slot, manifest.hash);
         ensure!(
             taken
                 .iter()

@@ -3,19 +3,18 @@
 use std::fs;
 use std::path::Path;
 
+use spv_instrument_checker::Dump;
+
 use crate::error::{Result, Stop};
-use crate::plan::Program;
+use crate::plan::StepPlan;
 
 pub(super) fn write(
     folder: &Path,
     scenario: &Path,
     step: u32,
-    words: &[u32],
-    program: &Program,
+    Dump { words, manifests }: &Dump,
+    planned: &StepPlan,
 ) -> Result<()> {
-    if words.is_empty() {
-        return Ok(());
-    }
     let write = |name: String, bytes: &[u8]| {
         let path = folder.join(name);
         fs::create_dir_all(folder)
@@ -24,8 +23,11 @@ pub(super) fn write(
     };
     let stem = scenario.file_stem().unwrap_or_default().display();
     write(format!("{stem}.{step}.bin"), bytemuck::cast_slice(words))?;
-    for module in program.shaders.iter().flat_map(|shader| &shader.module) {
-        let manifest = module.manifest();
+    for manifest in manifests {
+        let mut manifest = (**manifest).clone();
+        let mut previews = planned.manifests();
+        let preview = previews.find(|preview| preview.shader_hash() == manifest.shader_hash());
+        manifest.name = preview.and_then(|preview| preview.name.clone());
         // The first name is the hash that findings give. Other steps may instrument the module
         // differently and replace that file, but never the second.
         for hash in [manifest.shader_hash(), manifest.hash] {

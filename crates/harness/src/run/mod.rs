@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use spv_instrument_checker as checker;
 use spv_instrument_core::Options;
 use spv_instrument_report::{Checks, Failure, Line, Manifest, Notice, Severity, Temporaries};
 use spv_instrument_runtime::Sizes;
@@ -16,7 +17,7 @@ use crate::error::{Place, Result, Stop};
 use crate::file::ScenarioFile;
 use crate::gpu::{Adapter, Device, Executor, Scope};
 use crate::judge::{Judge, Snapshot};
-use crate::plan::{Library, Plan, Program};
+use crate::plan::{Library, Plan, StepPlan};
 use crate::scenario::{Scenario, Step};
 use crate::{Ending, Entry, Outcome};
 
@@ -117,7 +118,7 @@ impl Run<'_> {
     fn all(&mut self) -> Result<()> {
         let plan = self.plan(self.settings)?;
         self.describe_shaders(&plan);
-        let checks = plan.programs.iter().map(Program::active_checks);
+        let checks = plan.steps.iter().map(StepPlan::active_checks);
         self.outcome.checks = checks.fold(Checks::NONE, Checks::with).iter().collect();
         let checked = self.execute(&plan, true);
         self.outcome
@@ -134,10 +135,10 @@ impl Run<'_> {
         settings.options.checks = Checks::NONE;
         let plan = self.plan(&settings)?;
         if let Some(shader) = plan
-            .programs
+            .steps
             .iter()
-            .flat_map(|program| &program.shaders)
-            .find(|shader| shader.came_instrumented)
+            .flat_map(|planned| &planned.shaders)
+            .find(|shader| shader.stored_manifest().is_some())
         {
             self.note(Notice::new(format!(
                 "--compare cannot run {} uninstrumented; name its original instead",
@@ -186,15 +187,26 @@ impl Run<'_> {
 
     /// Runs every step, and gives the results if they are to be compared.
     fn execute(&mut self, plan: &Plan, is_judged: bool) -> Result<Option<Snapshot>> {
-        let device = Device::new(self.adapter, &plan.needs, self.timeout)?;
+        let steps = || plan.steps.iter();
+        let checks = steps()
+            .any(|planned| planned.manifests().next().is_some())
+            .then(|| checker::Settings {
+                options: self.settings.options.clone(),
+                strict: true,
+                sizes: self.settings.sizes,
+                dumps: self.settings.dump.is_some(),
+                has_reserved_sets: steps().any(|planned| !planned.reserved_sets.is_empty()),
+                ..Default::default()
+            });
+        let device = Device::new(self.adapter, &plan.needs, checks, self.timeout)?;
         let scope = Scope::new(&device);
-        let executor = Executor::new(&scope, plan, self.settings.sizes)?;
-        for (index, (step, program)) in (0..).zip(plan.scenario.steps.iter().zip(&plan.programs)) {
+        let executor = Executor::new(&scope, plan)?;
+        for (index, (step, planned)) in (0..).zip(plan.scenario.steps.iter().zip(&plan.steps)) {
             self.announce(index, step.place);
             if is_judged {
-                self.judged_step(plan, &executor, index, step, program)?;
+                self.judged_step(plan, &executor, index, step, planned)?;
             } else {
-                executor.run(index, step, program, false)?.ended?;
+                executor.run(step, planned).ended?;
             }
         }
         let is_compared = self.settings.compare && plan.scenario.compare && self.is_clean();
@@ -209,34 +221,41 @@ impl Run<'_> {
         executor: &Executor<'_>,
         index: u32,
         step: &Step,
-        program: &Program,
+        planned: &StepPlan,
     ) -> Result<()> {
-        let mut executed = executor.run(index, step, program, self.settings.dump.is_some())?;
-        if let Some(folder) = &self.settings.dump {
-            dump::write(folder, self.file.path, index, &executed.dump, program)?;
+        let mut executed = executor.run(step, planned);
+        if let Some((folder, dump)) = self
+            .settings
+            .dump
+            .as_ref()
+            .zip(executed.results.dumps.first_mut())
+        {
+            dump.set_command_index(index);
+            dump::write(folder, self.file.path, index, dump, planned)?;
         }
-        self.temporaries.filter(&mut executed.readback.findings);
-        self.outcome.coverage.merge(executed.readback.coverage);
-        for finding in &mut executed.readback.findings {
+        self.temporaries.filter(&mut executed.results.findings);
+        self.outcome.coverage.merge(executed.results.coverage);
+        for finding in &mut executed.results.findings {
             (finding.scenario, finding.pipeline) =
-                (Some(self.file.name.clone()), Some(program.name.clone()));
-            finding.command.labels.extend(step.name.clone());
+                (Some(self.file.name.clone()), Some(planned.name.clone()));
+            // Each step has a command buffer of its own.
+            finding.command.index = index;
             self.outcome.entries.push(Entry {
                 line: finding.clone().into(),
                 expected: step.expect.iter().any(|each| each.covers(finding)),
             });
         }
         executed
-            .readback
+            .results
             .notices
             .into_iter()
             .for_each(|notice| self.note(notice));
         let is_eager = self.settings.options.eager || step.options.eager == Some(true);
         let keeps_findings = !is_eager
-            && program
+            && planned
                 .shaders
                 .iter()
-                .any(|shader| shader.module.is_some() && !shader.came_instrumented);
+                .any(|shader| shader.is_checked() && shader.stored_manifest().is_none());
         if keeps_findings && matches!(executed.ended, Err(Stop::TimedOut)) {
             self.outcome.hung_step = Some(index);
         }
@@ -245,11 +264,11 @@ impl Run<'_> {
             let (scenario, resources, findings) = (
                 &plan.scenario,
                 &executor.resources,
-                &executed.readback.findings,
+                &executed.results.findings,
             );
             let mut judge = Judge {
                 scenario,
-                program,
+                planned,
                 resources,
                 findings,
                 settings: self.settings,
@@ -282,7 +301,7 @@ impl Run<'_> {
     /// Says what is not checked, and keeps what reports need to know about sources.
     fn describe_shaders(&mut self, plan: &Plan) {
         let mut seen = HashSet::new();
-        for shader in plan.programs.iter().flat_map(|program| &program.shaders) {
+        for shader in plan.steps.iter().flat_map(|planned| &planned.shaders) {
             let Some(manifest) = shader
                 .manifest
                 .as_ref()
@@ -304,7 +323,7 @@ impl Run<'_> {
             if !self.settings.options.breakpoints.is_empty() {
                 self.outcome.manifests.push(Manifest::clone(manifest));
             }
-            if shader.came_instrumented && self.settings.options.eager {
+            if shader.stored_manifest().is_some() && self.settings.options.eager {
                 self.note(Notice::new(format!(
                     "{} came instrumented: unless that was with --eager, an invocation reports only its first error, and a suppressed one can hide others",
                     shader.name

@@ -91,17 +91,6 @@ impl Action {
         matches!(self, Self::Draw(_) | Self::Launch(Launch::Mesh, _))
     }
 
-    /// 0 for an indirect draw, whose shader reads it for itself.
-    pub const fn first_instance(&self) -> u32 {
-        match self {
-            Self::Draw(Draw {
-                vertices: Vertices::Direct(parameters),
-                ..
-            }) => parameters.first_instance,
-            _ => 0,
-        }
-    }
-
     pub fn kind(&self) -> CommandKind {
         match self {
             Self::Draw(Draw {

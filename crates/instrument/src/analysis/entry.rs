@@ -60,7 +60,8 @@ impl Entry {
     }
 }
 
-pub(crate) fn stage_of(model: ExecutionModel) -> Option<Stage> {
+/// The stage of an execution model, unless Vulkan has none.
+pub fn stage_of(model: ExecutionModel) -> Option<Stage> {
     Some(match model {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::TessellationControl => Stage::TessellationControl,

@@ -11,7 +11,8 @@ mod uses;
 
 pub(crate) use access::{Access, AccessKind};
 pub(crate) use dominators::Dominators;
-pub(crate) use entry::{Entry, Exit, stage_of};
+pub use entry::stage_of;
+pub(crate) use entry::{Entry, Exit};
 pub(crate) use path::{Count, ElementName, Path, PathStep, StepKind, chain_shape};
 pub(crate) use program::Program;
 pub(crate) use queries::{functions_of, passed, pointer_class};

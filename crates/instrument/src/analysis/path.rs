@@ -5,7 +5,7 @@ use std::fmt::Write;
 use smallvec::SmallVec;
 use spv_instrument_ir::{
     Id, Inst, Instruction, Module, Placed, Type,
-    spirv::{Decoration, Op, StorageClass},
+    spirv::{BuiltIn, Decoration, Op, StorageClass},
 };
 use spv_instrument_report::Message;
 
@@ -20,6 +20,8 @@ pub(crate) struct Path {
     pub class: StorageClass,
     pub steps: SmallVec<[PathStep; 4]>,
     pub target: Placed,
+    /// The `OpBufferPointerEXT` on the way, where the root is a descriptor heap.
+    pub heap_buffer: Option<Inst>,
 }
 
 /// One index of an access chain.
@@ -93,7 +95,8 @@ impl Path {
         let mut root = pointer;
         while chains.len() < MAX_CHAINS
             && let Some(def) = module.def(root)
-            && let Some((base, offsets)) = chain_shape(def.op())
+            && let Some((base, offsets)) =
+                chain_shape(def.op()).or((def.op() == Op::BufferPointerEXT).then_some((0, false)))
         {
             chains.push((def, base, offsets));
             root = def.id(base);
@@ -109,8 +112,13 @@ impl Path {
             class,
             steps: SmallVec::new(),
             target: start.into(),
+            heap_buffer: None,
         };
         for &(chain, base, offsets) in chains.iter().rev() {
+            if chain.op() == Op::BufferPointerEXT {
+                path.enter_heap_buffer(module, chain)?;
+                continue;
+            }
             if base == 1 && chain.id(0) != path.target.ty {
                 path.target = chain.id(0).into();
             }
@@ -157,6 +165,12 @@ impl Path {
         module
             .decoration_value(self.root, Decoration::DescriptorSet)
             .zip(module.decoration_value(self.root, Decoration::Binding))
+    }
+
+    /// The descriptor heap that the root is, if it is one.
+    pub fn heap(&self, module: &Module) -> Option<BuiltIn> {
+        let built_in = BuiltIn::from_u32(module.decoration_value(self.root, Decoration::BuiltIn)?)?;
+        matches!(built_in, BuiltIn::ResourceHeapEXT | BuiltIn::SamplerHeapEXT).then_some(built_in)
     }
 
     /// The step into the descriptor array, if the root is one.
@@ -287,8 +301,22 @@ impl Path {
         Some(())
     }
 
+    /// Of the steps within the heap, only a plain index into it is kept.
+    fn enter_heap_buffer(&mut self, module: &Module, pointer: Instruction<'_>) -> Option<()> {
+        let Type::Pointer { class, pointee } = module.ty(pointer.result_type()?) else {
+            return None;
+        };
+        if self.steps.len() != 1 || self.descriptor().is_none() {
+            self.steps.clear();
+        }
+        (self.class, self.target) = (class, pointee.unwrap_or_default().into());
+        self.heap_buffer = Some(pointer.inst());
+        Some(())
+    }
+
     fn is_descriptor_array(&self, module: &Module) -> bool {
         match self.class {
+            _ if self.heap_buffer.is_some() => false,
             StorageClass::UniformConstant => true,
             StorageClass::Uniform | StorageClass::StorageBuffer => module
                 .variable_type(self.root)

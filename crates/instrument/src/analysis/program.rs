@@ -7,7 +7,7 @@ use spv_instrument_ir::{
     Function, Instruction, Module, Section, SourceMap,
     spirv::{Capability, Decoration},
 };
-use spv_instrument_report::{Slot, Stage};
+use spv_instrument_report::{Manifest, Route, Slot, Stage};
 
 use super::{Entry, ranges::Ranges};
 use crate::{Error, Options};
@@ -45,7 +45,11 @@ impl<'m> Program<'m> {
         }
         functions.sort_unstable();
         functions.dedup();
-        let set = reserved_set(input, options.set)?;
+        let set = match options.route.push_offset() {
+            None => reserved_set(input, options.set)?,
+            Some(offset) if offset % 8 == 0 && offset <= Route::MAX_PUSH_OFFSET => Manifest::NO_SET,
+            Some(offset) => return Err(Error::PushOffset(offset)),
+        };
         Ok(Self {
             input,
             options,

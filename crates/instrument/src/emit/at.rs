@@ -5,6 +5,8 @@ use std::ops::{Deref, DerefMut};
 use smallvec::SmallVec;
 use spv_instrument_ir::{Block, Cursor, Id, Inst, Linker, spirv::Op};
 
+use spv_instrument_report::Input;
+
 use super::Context;
 
 /// A cursor with the whole context at hand. Numbers are 32-bit unsigned unless a method says
@@ -151,13 +153,20 @@ impl<'c, 'm> At<'c, 'm> {
         self.cursor().emit(Op::Store, &[pointer.0, value.0]);
     }
 
+    /// The word that the host gives for `input` with each command.
+    pub fn read_input(&mut self, input: Input) -> Id {
+        let number = self.host_input(input);
+        let number = self.uint(number);
+        self.call_helper("input", &[number])
+    }
+
     /// Calls a function of shaders/.
     pub fn call_helper(&mut self, name: &str, arguments: &[Id]) -> Id {
         let helper = self.helper(name);
         self.call(helper, arguments)
     }
 
-    /// Calls an added function, which may use the reserved set.
+    /// Calls an added function, which may use the draw block.
     pub fn call(&mut self, function: Id, arguments: &[Id]) -> Id {
         if let Some(caller) = self.module.function_of(self.position)
             && let Some(touched) = self.touched.get_mut(caller.index())

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 use spv_instrument_ir::{self as ir, Function, Id, Inst, Linker, Module, spirv::StorageClass};
 use spv_instrument_report::{
-    Check, Input, Instruction, Manifest, Message, Site, SiteId, Skipped, Source, SourceFile,
+    Check, Input, Instruction, Manifest, Message, Route, Site, SiteId, Skipped, Source, SourceFile,
 };
 
 use super::{
@@ -16,6 +16,19 @@ use crate::{Error, Options, analysis::Program};
 
 /// The most sites and skipped places of one module. Each takes about a kilobyte while it is edited.
 const MAX_SITES: usize = 500_000;
+
+/// The helpers of shaders/set_route.wgsl, which each have a namesake for the address route.
+const ROUTE_HELPERS: [&str; 9] = [
+    "quad",
+    "results_memory",
+    "printf_memory",
+    "load_word",
+    "store_word",
+    "add_to_word",
+    "or_into_word",
+    "has_address_table",
+    "next_buffer",
+];
 
 static HELPERS: LazyLock<Result<Module, ir::Error>> =
     LazyLock::new(|| Module::parse(&ir::words(spv_instrument_helpers::HELPERS)?));
@@ -31,9 +44,9 @@ pub(crate) struct Context<'m> {
     pub(super) guards: Guards,
     pub(super) tensors: Option<Mirrors>,
     pub writers: Writers,
-    /// Which of the input's functions now use the reserved set or what entry points set up for it.
+    /// Which of the input's functions now use the draw block or what entry points set up for it.
     pub(super) touched: Vec<bool>,
-    linker: Linker<'static>,
+    pub(super) linker: Linker<'static>,
     link_error: Option<ir::Error>,
     messages: FxHashMap<Message, u32>,
     function_names: FxHashMap<Function, (Arc<str>, Option<u32>)>,
@@ -41,18 +54,26 @@ pub(crate) struct Context<'m> {
 
 impl<'m> Context<'m> {
     pub fn new(program: &'m Program<'m>) -> Result<Self, Error> {
+        let mut linker = Linker::new(HELPERS.as_ref().map_err(Clone::clone)?, program.set);
+        let mut manifest = Manifest::new(program.set);
+        manifest.route = program.options.route;
+        if manifest.route != Route::Set {
+            for name in ROUTE_HELPERS {
+                linker.substitute(name, &format!("{name}_by_address"))?;
+            }
+        }
         Ok(Self {
             program,
             input: program.input,
             options: program.options,
             module: program.input.copy_for_editing(),
-            manifest: Manifest::new(program.set),
+            manifest,
             entries: Entries::default(),
             guards: Guards::default(),
             tensors: None,
             writers: Writers::default(),
             touched: vec![false; program.input.functions().len()],
-            linker: Linker::new(HELPERS.as_ref().map_err(Clone::clone)?, program.set),
+            linker,
             link_error: None,
             messages: FxHashMap::default(),
             function_names: FxHashMap::default(),

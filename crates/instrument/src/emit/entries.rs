@@ -9,7 +9,7 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::{EntryPoint, Stage};
 
-use super::{At, Context, pending::Wrapper};
+use super::{At, Context, pending::Wrapper, push_blocks::PushBlocks};
 use crate::analysis::Entry;
 
 impl<'m> Context<'m> {
@@ -30,7 +30,9 @@ impl<'m> Context<'m> {
         &mut self.wrapper(entry).listing
     }
 
-    pub fn finish_entries(&mut self) {
+    pub fn finish_entries(&mut self, mut push_blocks: Option<PushBlocks>) {
+        let manifest = &self.manifest;
+        let writes = !manifest.sites.is_empty() || !manifest.coverage.is_empty();
         let entries = &self.program.all_entries;
         // A function that a wrapper calls can no longer be any entry point itself.
         for entry in entries
@@ -53,7 +55,11 @@ impl<'m> Context<'m> {
             self.module
                 .redirect_entry_point(&entry.point, wrapper.function);
             self.manifest.entry_points.push(wrapper.listing);
+            if let Some(push_blocks) = &mut push_blocks {
+                self.read_block_address(push_blocks, entry, wrapper.function);
+            }
             match entry.stage {
+                _ if !writes => {}
                 Stage::Vertex
                 | Stage::TessellationControl
                 | Stage::TessellationEvaluation
@@ -135,13 +141,6 @@ impl At<'_, '_> {
         arguments.truncate(1 + entry.stage.coordinates());
         arguments.resize(4, self.uint(0));
         self.call_helper("enter", &arguments);
-        if let Some(set) = self.options.index_set {
-            self.call_helper("find_indexed_block", &[]);
-            let index = self.helper("block_index");
-            self.module.undecorate(index, Decoration::DescriptorSet);
-            self.module
-                .decorate(index, Decoration::DescriptorSet, &[set]);
-        }
     }
 
     /// An interface may hold a built-in only once, so the module's own is used, whatever its type.

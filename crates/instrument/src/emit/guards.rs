@@ -92,7 +92,8 @@ impl Context<'_> {
         } else {
             at.when_value(valid, zero, |at| {
                 if remedy == Remedy::Skip {
-                    if is_address(&at.module, at.module.type_of(at.module.get(inst).id(0))) {
+                    let pointer = at.module.type_of(at.module.get(inst).id(0));
+                    if at.options.runs_untaken_branches && is_address(&at.module, pointer) {
                         at.call_helper("keep_branch", &[]);
                     }
                     at.cursor().take(inst);

@@ -14,6 +14,9 @@ use crate::{
 
 pub(crate) const NO_SITE: u32 = u32::MAX;
 const PASSED_WORDS: usize = 8;
+/// The helpers that start a record, and that write each further value.
+const FINDING: [&str; 2] = ["record", "put"];
+const LINE: [&str; 2] = ["record_line", "put_in_line"];
 
 impl At<'_, '_> {
     /// Like [`require`](Self::require), where the site and values come at run time from what
@@ -52,7 +55,7 @@ impl At<'_, '_> {
     }
 
     /// The helper takes the first values as two vectors, and gives the place for the rest.
-    fn write_record(&mut self, helper: &str, site: Id, words: &[Id]) {
+    fn write_record(&mut self, [helper, put]: [&str; 2], site: Id, words: &[Id]) {
         let (count, zero, uint) = (
             self.uint(words.len() as u32),
             self.uint(0),
@@ -86,7 +89,7 @@ impl At<'_, '_> {
                         at.select(is_due, word, other)
                     });
             let offset = at.add(start, index);
-            at.call_helper("put", &[offset, value]);
+            at.call_helper(put, &[offset, value]);
         });
     }
 
@@ -140,7 +143,7 @@ impl At<'_, '_> {
                 }
             }
         }
-        self.write_record("record", site, &words);
+        self.write_record(FINDING, site, &words);
     }
 }
 
@@ -187,13 +190,11 @@ impl Context<'_> {
             .collect();
         let function = self.function("report", &parameters, |at, parameters| {
             match (delivery, parameters) {
-                (Delivery::Now, [site, words @ ..]) => at.write_record("record", *site, words),
-                (Delivery::Line, [site, words @ ..]) => {
-                    at.write_record("record_line", *site, words)
-                }
+                (Delivery::Now, [site, words @ ..]) => at.write_record(FINDING, *site, words),
+                (Delivery::Line, [site, words @ ..]) => at.write_record(LINE, *site, words),
                 (Delivery::Eager, [valid, site, words @ ..]) => {
                     let failed = at.not(*valid);
-                    at.when(failed, |at| at.write_record("record", *site, words));
+                    at.when(failed, |at| at.write_record(FINDING, *site, words));
                 }
                 (_, [valid, site, words @ ..]) => at.keep(delivery, *valid, *site, words),
                 _ => {}

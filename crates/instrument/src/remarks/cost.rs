@@ -59,7 +59,7 @@ impl<'m> Costs<'m> {
         let mut options = self.options.clone();
         (options.entry, options.stage) = (Some(entry.name.clone()), Some(stage_of(entry.model?)?));
         let (mut module, manifest) = edit(input, &options).ok()?;
-        module.mend();
+        module.complete_edits();
         count(&module, &manifest)
     }
 }

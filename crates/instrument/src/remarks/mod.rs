@@ -64,7 +64,7 @@ pub fn remarks(words: &[u32], options: &Options, detail: Detail) -> Result<Vec<R
     }
     match checked {
         Ok((mut edited, manifest)) => {
-            edited.mend();
+            edited.complete_edits();
             let costs = cost::Costs::new(&module, options, (&edited, &manifest));
             kinds.extend(entry_points::describe(&subject, costs.as_ref().ok()));
             kinds.extend(costs.err().map(|reason| left_out(&reason)));

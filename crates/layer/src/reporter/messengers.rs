@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use spv_instrument_report::{Line, Severity};
 
 use super::repeats;
-use crate::registry::Registry;
+use spv_instrument_checker::Registry;
 
 const TYPE: Types = Types::VALIDATION;
 

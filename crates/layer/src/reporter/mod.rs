@@ -1,44 +1,48 @@
 //! Delivers findings, notices and the summary of one instance.
 //!
 //! Any thread may write them, with locks held. Messengers are the application's code, so their
-//! lines wait for [`Reporter::flush`].
+//! lines wait for a flush.
 
 mod messengers;
+mod modules;
 mod output;
 mod repeats;
+mod sender;
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
+use ash::vk;
 pub use messengers::Messengers;
 use output::Output;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use repeats::Repeats;
-use spv_instrument_layer_api::{Counts, Report, SourceLines};
-use spv_instrument_report::{Coverage, Finding, Gaps, Line, Notice};
+use sender::Sender;
+use spv_instrument_checker::{Observer, Results};
+use spv_instrument_layer_api::{Report, SourceLines};
+use spv_instrument_report::{Counts, Gaps, Line, Manifest, Notice};
 
 use crate::settings::{Settings, Sources};
 
 /// The most findings in one report, which `exec` holds in memory twice.
 const MAX_BATCH: usize = 1024;
 
-/// What some work reported.
-#[derive(Default)]
-pub struct Results {
-    pub findings: Vec<Finding>,
-    pub notices: Vec<Notice>,
-    pub coverage: Coverage,
-    /// How many executions of command buffers this is the last of.
-    pub finished: u32,
-}
-
 pub struct Reporter {
     pub messengers: Messengers,
     output: Mutex<Output>,
+    /// The reports that no call waits for. Whoever next has the output writes them first.
+    posted: Mutex<Vec<Report>>,
+    /// Present under `exec`, for which whoever has the output may be waiting.
+    sender: Option<Sender>,
     repeats: Mutex<Repeats>,
     sources: Mutex<SourceLines>,
+    dump: Option<PathBuf>,
     aborts: bool,
     has_error: AtomicBool,
     /// Whether there is anything to sum up: an instance may only have listed the devices.
@@ -46,69 +50,163 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(settings: &Settings, messengers: Messengers, sources: Sources) -> Self {
+    pub fn new(settings: &Settings, messengers: Messengers, sources: Sources) -> Arc<Self> {
         let mut complaints = sources.complaints;
-        let reporter = Self {
-            messengers,
-            output: Mutex::new(Output::open(settings, &mut complaints)),
-            repeats: Mutex::default(),
-            sources: Mutex::default(),
-            aborts: settings.abort,
-            has_error: AtomicBool::new(false),
-            wants_summary: AtomicBool::new(false),
-        };
-        reporter.deliver(Report {
+        let output = Output::open(settings, &mut complaints);
+        let reporter = Arc::new_cyclic(|reporter: &std::sync::Weak<Self>| {
+            let reporter = reporter.clone();
+            let send = move || {
+                _ = reporter
+                    .upgrade()
+                    .inspect(|reporter| drop(reporter.output()))
+            };
+            Self {
+                messengers,
+                sender: output.is_relayed().then(|| Sender::spawn(send)).flatten(),
+                output: Mutex::new(output),
+                posted: Mutex::default(),
+                repeats: Mutex::default(),
+                sources: Mutex::default(),
+                dump: settings.dump.clone(),
+                aborts: settings.abort,
+                has_error: AtomicBool::new(false),
+                wants_summary: AtomicBool::new(false),
+            }
+        });
+        let options = &settings.checker.options;
+        reporter.write(Report {
             lines: complaints.into_iter().map(Line::from).collect(),
-            breakpoints: settings.options.breakpoints.clone(),
-            checks: settings.options.checks.iter().collect(),
-            selects: settings.only.is_some(),
+            breakpoints: options.breakpoints.clone(),
+            checks: options.checks.iter().collect(),
+            selects: settings.checker.only.is_some(),
             settings_file: sources.file.map(|path| path.display().to_string()),
             ..Report::default()
         });
         reporter
     }
 
-    pub fn count(&self, counts: Counts) {
-        self.write(Report {
+    pub fn remove_messenger(&self, messenger: vk::DebugUtilsMessengerEXT) {
+        self.flush();
+        self.messengers.remove(messenger);
+    }
+
+    /// Says that a device was made.
+    pub fn expect_summary(&self) {
+        self.wants_summary.store(true, Relaxed);
+    }
+
+    /// Writes the summary, once.
+    pub fn finish(&self) {
+        // At exit the lock may be held by a thread that was stopped.
+        if let Some(mut output) = self.output.try_lock_for(Duration::from_secs(1)) {
+            self.write_posted(&mut output);
+            if self.wants_summary.swap(false, Relaxed) {
+                output.write_summary();
+            }
+        }
+    }
+
+    /// Ends its thread, since the library may be unloaded next.
+    pub fn stop(&self) {
+        self.sender.iter().for_each(Sender::stop);
+    }
+
+    /// Has `report` written soon, without waiting for `exec`.
+    fn post(&self, report: Report) {
+        if report.is_empty() {
+            return;
+        }
+        self.messengers.hold(report.lines.clone());
+        self.posted.lock().push(report);
+        match &self.sender {
+            Some(sender) => sender.wake(),
+            None => drop(self.output()),
+        }
+    }
+
+    /// The output, once all that was posted is written.
+    fn output(&self) -> MutexGuard<'_, Output> {
+        let mut output = self.output.lock();
+        self.write_posted(&mut output);
+        output
+    }
+
+    fn write_posted(&self, output: &mut Output) {
+        let posted = std::mem::take(&mut *self.posted.lock());
+        for report in posted {
+            output.write(&report, |line| !self.messengers.want(line));
+        }
+    }
+
+    fn write(&self, report: Report) {
+        if report.is_empty() {
+            return;
+        }
+        let has_error = self
+            .output()
+            .write(&report, |line| !self.messengers.want(line));
+        self.messengers.hold(report.lines);
+        self.has_error.fetch_or(has_error, Relaxed);
+    }
+
+    fn abort_if_due(&self) {
+        if self.aborts && self.has_error.load(Relaxed) {
+            self.finish();
+            std::process::abort();
+        }
+    }
+}
+
+impl Observer for Reporter {
+    fn notice(&self, notice: Notice) {
+        let mut notices = vec![notice];
+        self.repeats.lock().remove(&mut Vec::new(), &mut notices);
+        self.post(Report {
+            lines: notices.into_iter().map(Line::from).collect(),
+            ..Report::default()
+        });
+    }
+
+    fn count(&self, counts: Counts) {
+        self.post(Report {
             counts,
             ..Report::default()
         });
     }
 
-    /// Delivers `notice` unless the same one was delivered before.
-    pub fn notice(&self, notice: Notice) {
-        self.write_results(Results {
-            notices: vec![notice],
-            ..Results::default()
-        });
-        self.flush();
-    }
-
-    /// Delivers `report` as it is. The caller is the application's thread, and holds no lock.
-    pub fn deliver(&self, report: Report) {
-        self.write(report);
-        self.flush();
-    }
-
-    /// Says that so many executions are being submitted, with what they leave unchecked.
-    pub fn start(&self, executions: usize, gaps: Gaps) {
-        if executions > 0 || !gaps.is_empty() {
-            self.output.lock().add_work(executions as i64, gaps);
+    fn instrumented(&self, original: &[u32], output: Option<(&[u32], &Manifest)>) {
+        if let Some((_, manifest)) = output {
+            self.post(modules::report(manifest));
+            modules::notices(manifest).for_each(|notice| self.notice(notice));
+        }
+        if let Some(folder) = &self.dump
+            && let Err(error) = modules::dump(folder, original, output)
+        {
+            self.notice(Notice::new(format!(
+                "{}: cannot dump shaders: {error}",
+                folder.display()
+            )));
         }
     }
 
-    /// Names the submission that is to blame if the process ends now.
-    pub fn stall(&self, submission: String) {
-        self.output.lock().stall(submission);
+    fn start(&self, executions: usize, gaps: Gaps) {
+        if executions > 0 || !gaps.is_empty() {
+            self.output().add_work(executions as i64, gaps);
+        }
     }
 
-    /// Writes what one submission found, less what earlier ones did.
-    pub fn write_results(&self, results: Results) {
+    fn stall(&self, submission: String) {
+        self.output().stall(submission);
+    }
+
+    /// Writes them, less what earlier submissions found.
+    fn results(&self, results: Results) {
         let Results {
             mut findings,
             mut notices,
             coverage,
             finished,
+            ..
         } = results;
         let mut last = Report {
             coverage,
@@ -133,59 +231,21 @@ impl Reporter {
         last.lines.extend(notices.into_iter().map(Line::from));
         self.write(last);
         if finished > 0 {
-            self.output
-                .lock()
-                .add_work(-i64::from(finished), Gaps::new());
+            self.output().add_work(-i64::from(finished), Gaps::new());
         }
     }
 
-    /// Gives messengers their lines. The caller is the application's thread, and holds no lock.
-    pub fn flush(&self) {
+    fn flush(&self) {
         self.messengers.send_waiting();
         self.abort_if_due();
     }
 
-    /// Stands in for an application that has made no call for `patience`, and may never.
-    pub fn flush_overdue(&self, patience: Duration) {
+    fn flush_overdue(&self, patience: Duration) {
         for line in self.messengers.overdue(patience) {
-            self.output.lock().print(&line);
+            self.output().print(&line);
         }
         if self.messengers.is_idle() {
             self.abort_if_due();
-        }
-    }
-
-    /// Says that a device was made.
-    pub fn expect_summary(&self) {
-        self.wants_summary.store(true, Relaxed);
-    }
-
-    /// Writes the summary, once.
-    pub fn finish(&self) {
-        // At exit the lock may be held by a thread that was stopped.
-        if let Some(mut output) = self.output.try_lock_for(Duration::from_secs(1))
-            && self.wants_summary.swap(false, Relaxed)
-        {
-            output.write_summary();
-        }
-    }
-
-    fn write(&self, report: Report) {
-        if report.is_empty() {
-            return;
-        }
-        let has_error = self
-            .output
-            .lock()
-            .write(&report, |line| !self.messengers.want(line));
-        self.messengers.hold(report.lines);
-        self.has_error.fetch_or(has_error, Relaxed);
-    }
-
-    fn abort_if_due(&self) {
-        if self.aborts && self.has_error.load(Relaxed) {
-            self.finish();
-            std::process::abort();
         }
     }
 }

@@ -52,6 +52,10 @@ impl Output {
         }
     }
 
+    pub const fn is_relayed(&self) -> bool {
+        self.relay.is_some()
+    }
+
     /// `unheard` tells the lines that no messenger will get. Says whether there was an error that
     /// `exec` did not suppress.
     pub fn write(&mut self, report: &Report, unheard: impl Fn(&Line) -> bool) -> bool {

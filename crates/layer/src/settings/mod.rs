@@ -6,19 +6,16 @@ use std::path::PathBuf;
 
 pub use sources::Sources;
 use spv_instrument_core::Options;
-use spv_instrument_layer_api::settings::{self as key, List, Pattern, Switch};
+use spv_instrument_layer_api::settings::{self as key, List, Switch};
 use spv_instrument_report::{Breakpoint, Check, Checks, Gap, Notice};
 use spv_instrument_runtime::Sizes;
 
 pub struct Settings {
-    /// The instrumenter's options, less those that depend on the device and the pipeline.
-    pub options: Options,
-    pub strict: bool,
-    pub only: Option<Pattern>,
+    pub checker: spv_instrument_checker::Settings,
     pub abort: bool,
     pub dump: Option<PathBuf>,
     pub coverage: Option<PathBuf>,
-    pub sizes: Sizes,
+
     pub json: bool,
     pub output: Option<PathBuf>,
 }
@@ -59,21 +56,20 @@ impl Settings {
 
         let format: Option<String> = sources.value(key::FORMAT);
         Self {
-            options,
-            strict: sources.value(key::STRICT) != Some(Switch(false)),
-            only: sources.value(key::ONLY),
+            checker: spv_instrument_checker::Settings {
+                options,
+                strict: sources.value(key::STRICT) != Some(Switch(false)),
+                only: sources.value(key::ONLY),
+                sizes,
+                watches: true,
+                ..Default::default()
+            },
             abort: sources.value(key::ABORT) == Some(Switch(true)),
             dump: sources.value(key::DUMP),
             coverage,
-            sizes,
             json: format.is_some_and(|format| format.eq_ignore_ascii_case("json")),
             output: sources.value(key::OUTPUT),
         }
-    }
-
-    /// Whether there is nothing to add to any shader, so that nothing can go unchecked.
-    pub fn asks_nothing(&self) -> bool {
-        self.options.checks == Checks::NONE && self.options.breakpoints.is_empty()
     }
 }
 

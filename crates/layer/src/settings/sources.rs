@@ -9,7 +9,7 @@ use spv_instrument_layer_api::{
 };
 use spv_instrument_report::Notice;
 
-use crate::ffi::{array, chain, text};
+use spv_instrument_checker::ffi::{array, chain, text};
 
 const FILE_NAME: &str = "vk_layer_settings.txt";
 const FILE_PREFIX: &str = "spv_instrument.";
@@ -46,7 +46,7 @@ impl Sources {
                 .ok()
                 .filter(|_| given.len() > explicit);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the chain is that of the instance.
         given.extend(unsafe { from_application(chain) });
 
         let is_known = |key: &str| settings::ALL.iter().any(|setting| setting.key == key);
@@ -129,7 +129,7 @@ fn parse_file(text: &str) -> impl Iterator<Item = (String, String)> {
 /// As for [`Sources::gather`].
 unsafe fn from_application(chain: *const c_void) -> Vec<(String, String)> {
     type Info = vk::LayerSettingsCreateInfoEXT<'static>;
-    // SAFETY: the caller's promise, and the tag tells the type. A chain may hold several.
+    // SAFETY: the chain is valid, and the tag tells the type. A chain may hold several.
     unsafe {
         let infos = chain::walk(chain).filter(|&node| (*node).s_type == Info::STRUCTURE_TYPE);
         let infos = infos.map(|node| &*node.cast::<Info>());

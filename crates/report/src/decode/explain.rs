@@ -128,6 +128,9 @@ impl Run<'_, '_> {
             hits: None,
             breakpoint: (self.manifest.placement(id)).map(|placement| placement.spec.clone()),
             origin: Some(self.module),
+            numbers: (message.values.iter().filter(|value| !value.is_argument()))
+                .filter_map(|value| Some((value.name.clone(), value.bits(0, &words)?)))
+                .collect(),
         })
     }
 

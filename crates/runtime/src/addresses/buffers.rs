@@ -1,9 +1,17 @@
 //! The live and lately freed buffers, by which an address is explained.
 
-use std::{collections::VecDeque, fmt, ops::Range};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, VecDeque},
+    fmt,
+    ops::Range,
+};
 
 use ash::vk::{self, Handle};
 use rustc_hash::FxHashMap;
+use spv_instrument_report::merge_ranges;
+
+use super::tree::Tree;
 
 const FREED_KEPT: usize = 1024;
 
@@ -27,6 +35,10 @@ impl fmt::Display for Buffer {
 #[derive(Default)]
 pub(super) struct Buffers {
     live: FxHashMap<vk::Buffer, Buffer>,
+    /// The start and end of each, by start and then longest first.
+    ranges: BTreeSet<(u64, Reverse<u64>, vk::Buffer)>,
+    /// Those ranges, with overlapping ones made one.
+    pub merged: Tree,
     /// Latest first.
     freed: VecDeque<Buffer>,
 }
@@ -39,8 +51,66 @@ impl Buffers {
             range: range.clone(),
             name: name.map(str::to_owned),
         };
-        let old = self.live.insert(handle, buffer);
-        old.is_none_or(|old| old.range != range)
+        let old = self.live.insert(handle, buffer).map(|old| old.range);
+        if old.as_ref() == Some(&range) {
+            return false;
+        }
+        old.into_iter()
+            .for_each(|old| self.remove_range(handle, old));
+        self.add_range(handle, range);
+        true
+    }
+
+    fn add_range(&mut self, handle: vk::Buffer, mut range: Range<u64>) {
+        if range.is_empty() {
+            return;
+        }
+        self.ranges
+            .insert((range.start, Reverse(range.end), handle));
+        while let Some(other) = self
+            .merged
+            .next(range.start)
+            .filter(|other| other.start < range.end)
+        {
+            if other.start <= range.start && range.end <= other.end {
+                return;
+            }
+            self.merged = self.merged.without(other.start);
+            range = range.start.min(other.start)..range.end.max(other.end);
+        }
+        self.merged = self.merged.with(range);
+    }
+
+    fn remove_range(&mut self, handle: vk::Buffer, range: Range<u64>) {
+        let was_listed = self
+            .ranges
+            .remove(&(range.start, Reverse(range.end), handle));
+        let Some(group) = self.merged.next(range.start).filter(|_| was_listed) else {
+            return;
+        };
+        // Where one buffer spans many small ones, their ends change nothing.
+        if self
+            .starting_in(group.clone())
+            .next()
+            .is_some_and(|(first, _)| first == group)
+        {
+            return;
+        }
+        let pieces = merge_ranges(self.starting_in(group.clone()).map(|(range, _)| range));
+        self.merged = pieces
+            .into_iter()
+            .fold(self.merged.without(group.start), |tree, piece| {
+                tree.with(piece)
+            });
+    }
+
+    fn starting_in(
+        &self,
+        addresses: Range<u64>,
+    ) -> impl DoubleEndedIterator<Item = (Range<u64>, vk::Buffer)> {
+        let key = |start| (start, Reverse(u64::MAX), vk::Buffer::null());
+        let found = self.ranges.range(key(addresses.start)..key(addresses.end));
+        found.map(|&(start, Reverse(end), handle)| (start..end, handle))
     }
 
     pub fn rename(&mut self, handle: vk::Buffer, name: Option<&str>) {
@@ -54,6 +124,7 @@ impl Buffers {
         let Some(buffer) = self.live.remove(&handle) else {
             return false;
         };
+        self.remove_range(handle, buffer.range.clone());
         self.freed.truncate(FREED_KEPT - 1);
         self.freed.push_front(buffer);
         true
@@ -77,26 +148,59 @@ impl Buffers {
         } else if let Some(buffer) = freed.find(|buffer| buffer.range.contains(&root)) {
             vec![format!("the address was in {buffer}, which has been freed")]
         } else {
-            let below = self.live.values().filter(|live| live.range.end <= address);
-            let nearest = below.max_by_key(|buffer| buffer.range.end).map(|buffer| {
-                let gap = address - buffer.range.end;
-                format!("the address is {gap} bytes past the end of {buffer}")
-            });
+            let below = self.starting_in(0..address).next_back();
+            let group = below.and_then(|(range, _)| self.merged.next(range.start));
+            let nearest = group
+                .filter(|group| group.end <= address)
+                .and_then(|group| self.live_at(group.end - 1))
+                .map(|buffer| {
+                    let gap = address - buffer.range.end;
+                    format!("the address is {gap} bytes past the end of {buffer}")
+                });
             nearest.into_iter().collect()
         }
     }
 
     /// Of buffers that overlap, the one that reaches furthest.
     fn live_at(&self, address: u64) -> Option<&Buffer> {
-        let holders = self.live.values();
-        let holders = holders.filter(|buffer| buffer.range.contains(&address));
-        holders.max_by_key(|buffer| buffer.range.end)
+        let group = self
+            .merged
+            .next(address)
+            .filter(|group| group.start <= address)?;
+        let holders = self
+            .starting_in(group.start..address + 1)
+            .filter(|(range, _)| address < range.end);
+        self.live
+            .get(&holders.max_by_key(|(range, _)| range.end)?.1)
+    }
+
+    pub fn name_at(&self, address: u64) -> Option<String> {
+        self.live_at(address)?.name.clone()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_tree_follows_overlapping_buffers_as_they_come_and_go() {
+        let (mut buffers, mut seed) = (Buffers::default(), 1u64);
+        let mut below = |limit: u64| {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (seed >> 33) % limit
+        };
+        for _ in 0..2000 {
+            let (handle, start) = (vk::Buffer::from_raw(1 + below(30)), below(200));
+            match below(2) {
+                0 => buffers.insert(handle, start..start + below(30), None),
+                _ => buffers.remove(handle),
+            };
+            let listed =
+                std::iter::successors(buffers.merged.next(0), |last| buffers.merged.next(last.end));
+            assert_eq!(Vec::from_iter(listed), merge_ranges(buffers.ranges()));
+        }
+    }
 
     #[test]
     fn names_the_buffer_that_an_address_concerns() {

@@ -1,103 +1,134 @@
-//! The table of live buffers that `device-address` searches.
-//!
-//! Word 0 holds the word offset of the current snapshot, or 0 for none. A change writes a new
-//! snapshot elsewhere and then that one word, so a running shader always sees a whole snapshot.
+//! The table of live buffers that `device-address` searches, in the form of each route.
 
 mod buffers;
 mod snapshots;
+mod tree;
 
-use std::{
-    ops::Range,
-    sync::{
-        Arc,
-        atomic::{Ordering, fence},
-    },
-};
+use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use ash::vk;
 use buffers::Buffers;
 use parking_lot::Mutex;
 use snapshots::Snapshots;
-use spv_instrument_report::{Check, Finding, address_snapshot};
+use spv_instrument_report::{Check, Finding, Memory, address_snapshot};
+use tree::{Cells, Tree};
 
-use crate::{Error, memory::MappedBuffer};
+use crate::{Error, Setup, mapped::Mapped, memory::Arena};
 
 /// The address ranges of a device's buffers.
-pub struct AddressTable(Mutex<Table>);
+pub struct AddressTable {
+    table: Mutex<Table>,
+    cells: Arc<Cells>,
+    /// What stands for a tree with no buffer, since the address 0 would switch the check off.
+    empty: Tree,
+}
 
-/// Keeps alive the snapshots that some running work may read. Drop it once that work is done.
+/// Keeps alive the forms of the table that some running work may read. Drop it once that work is done.
 #[derive(Debug)]
 #[must_use]
 pub struct AddressPin {
-    _snapshot: Arc<()>,
+    _version: Arc<()>,
 }
 
 struct Table {
-    memory: MappedBuffer,
     buffers: Buffers,
-    snapshots: Snapshots,
+    /// Whether they differ from the current snapshot.
     changed: bool,
+    /// The set route's table. Word 0 holds the offset of the current snapshot, or 0 for none.
+    memory: Option<Mapped>,
+    snapshots: Snapshots,
 }
 
 impl AddressTable {
-    pub(crate) fn new(mut memory: MappedBuffer) -> Self {
-        memory.words()[0] = 0;
-        Self(Mutex::new(Table {
-            snapshots: Snapshots::new(memory.words().len()),
-            memory,
+    pub(crate) fn new(arena: &Arc<Arena>, setup: &Setup) -> Result<Self, Error> {
+        let words = (setup.sizes.address_bytes / 4).max(4) as usize;
+        let mut memory = setup
+            .routes
+            .has_set()
+            .then(|| arena.allocate(words))
+            .transpose()?;
+        memory.as_mut().and_then(|memory| memory.publish(0, 0));
+        let table = Table {
             buffers: Buffers::default(),
             changed: true,
-        }))
+            memory,
+            snapshots: Snapshots::new(words),
+        };
+        Ok(Self {
+            table: Mutex::new(table),
+            cells: Cells::new(arena),
+            empty: Tree::default().with(0..0),
+        })
+    }
+
+    /// The range of the set route's table.
+    pub(crate) fn descriptor(&self) -> Option<vk::DescriptorBufferInfo> {
+        let table = self.table.lock();
+        let memory = table.memory.as_ref()?;
+        Some(vk::DescriptorBufferInfo {
+            buffer: memory.buffer,
+            offset: memory.offset,
+            range: 4 * memory.len() as u64,
+        })
     }
 
     /// Says that `buffer` is live at these addresses.
     pub fn insert(&self, buffer: vk::Buffer, range: Range<u64>, name: Option<&str>) {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         table.changed |= table.buffers.insert(buffer, range, name);
     }
 
     /// Gives a live buffer the name that findings call it by.
     pub fn rename(&self, buffer: vk::Buffer, name: Option<&str>) {
-        self.0.lock().buffers.rename(buffer, name);
+        self.table.lock().buffers.rename(buffer, name);
     }
 
     /// Says that `buffer` was destroyed, or its memory freed.
     pub fn remove(&self, buffer: vk::Buffer) {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         table.changed |= table.buffers.remove(buffer);
     }
 
-    /// Publishes any change, for work that is about to be submitted. The work needs the pin
-    /// even after an error, as it may still see a later snapshot.
-    pub fn pin(&self) -> (AddressPin, Result<(), Error>) {
-        let mut table = self.0.lock();
-        let published = table.publish();
-        let pin = AddressPin {
-            _snapshot: table.snapshots.pin(),
-        };
-        (pin, published)
+    /// The name of the live buffer that holds `address`.
+    pub fn name_at(&self, address: u64) -> Option<String> {
+        self.table.lock().buffers.name_at(address)
     }
 
-    /// Publishes any change if pinned work is pending. Call it before whatever can let that work
-    /// start, since it may use buffers that were made after it was submitted.
+    /// On the set route, publishes any change for work that is about to be submitted. The work
+    /// needs the pin even after an error, as it may still see a later snapshot.
+    pub fn pin(&self) -> (AddressPin, Result<(), Error>) {
+        let mut table = self.table.lock();
+        let published = table.publish_snapshot();
+        (
+            AddressPin {
+                _version: table.snapshots.pin(),
+            },
+            published,
+        )
+    }
+
+    /// On the set route, publishes any change if pinned work is pending. Call it before whatever can
+    /// let that work start, since it may use buffers that were made after it was submitted.
     pub fn refresh(&self) -> Result<(), Error> {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         if table.changed && table.snapshots.is_pinned() {
-            table.publish()?;
+            table.publish_snapshot()?;
         }
         Ok(())
     }
 
     /// Adds to each `device-address` finding which buffer it concerns.
     pub(crate) fn explain(&self, findings: &mut [Finding]) {
-        let findings = findings.iter_mut();
-        for finding in findings.filter(|finding| finding.check == Check::DeviceAddress) {
-            let value = |name| {
-                let digits = finding.values.get(name)?.as_str()?.strip_prefix("0x")?;
-                u64::from_str_radix(digits, 16).ok()
-            };
-            if let Some(address) = value("address") {
-                let notes = self.0.lock().buffers.notes(address, value("base"));
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| finding.check == Check::DeviceAddress)
+        {
+            if let Some(address) = finding.number("address") {
+                let notes = self
+                    .table
+                    .lock()
+                    .buffers
+                    .notes(address, finding.number("base"));
                 finding.notes.extend(notes);
             }
         }
@@ -105,20 +136,57 @@ impl AddressTable {
 }
 
 impl Table {
-    fn publish(&mut self) -> Result<(), Error> {
-        if !self.changed {
+    fn publish_snapshot(&mut self) -> Result<(), Error> {
+        let Some(memory) = self.memory.as_mut().filter(|_| self.changed) else {
             return Ok(());
-        }
+        };
         let snapshot = address_snapshot(self.buffers.ranges());
         let start = self.snapshots.place(snapshot.len());
-        let words = self.memory.words();
-        if let Some(start) = start {
-            words[start..][..snapshot.len()].copy_from_slice(&snapshot);
-        }
-        fence(Ordering::SeqCst);
-        // A stale snapshot would raise false alarms, so with no room the check goes off.
-        words[0] = start.unwrap_or(0) as u32;
+        start.and_then(|start| memory.store(start, &snapshot));
+        // A stale snapshot would raise false alarms, so with no room the check goes off. The first
+        // snapshot starts at word 1, which is written back as it is.
+        let second = u64::from(memory.word(1).unwrap_or(0));
+        memory.publish(0, second << 32 | start.unwrap_or(0) as u64);
         self.changed = start.is_none();
         start.map(drop).ok_or(Error::AddressTableFull)
+    }
+}
+
+/// The trees that the pending executions of one recording may read, oldest first. An execution
+/// reads the one that it pinned or, if the recording is submitted again meanwhile, a later one.
+#[derive(Default)]
+pub(crate) struct Versions(VecDeque<(Arc<()>, Tree)>);
+
+impl Versions {
+    /// Adds the table as it stands, and gives its device address.
+    pub fn advance(&mut self, table: &AddressTable) -> Result<u64, Error> {
+        while self
+            .0
+            .front()
+            .is_some_and(|(pins, _)| Arc::strong_count(pins) == 1)
+        {
+            self.0.pop_front();
+        }
+        let live = Some(table.table.lock().buffers.merged.clone()).filter(|tree| !tree.is_empty());
+        let tree = live.unwrap_or_else(|| table.empty.clone());
+        let root = tree.publish(&table.cells);
+        if !self.0.back().is_some_and(|(_, last)| last.is_same(&tree)) {
+            self.0.push_back((Arc::default(), tree));
+        }
+        root
+    }
+
+    pub fn pin(&self) -> AddressPin {
+        AddressPin {
+            _version: self
+                .0
+                .back()
+                .map(|(pins, _)| Arc::clone(pins))
+                .unwrap_or_default(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }

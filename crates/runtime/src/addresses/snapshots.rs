@@ -1,4 +1,4 @@
-//! Where in the address table each snapshot lies, and when its words can be used again.
+//! Where in the set route's address table each snapshot lies, and when its words can be used again.
 
 use std::{collections::VecDeque, ops::Range, sync::Arc};
 

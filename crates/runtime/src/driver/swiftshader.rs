@@ -9,7 +9,7 @@ use spv_instrument_ir::{
 const SUBGROUP_VERSION: u32 = 0x0001_0300;
 
 /// `None` if the module needs no change.
-pub(super) fn mend(words: &[u32]) -> Option<Vec<u32>> {
+pub(super) fn rewrite(words: &[u32]) -> Option<Vec<u32>> {
     let mut module = Module::parse(words).ok()?;
     let had_debug_info = remove_debug_info(&mut module);
     let needs_subgroups = fill_idle_lanes(&mut module);

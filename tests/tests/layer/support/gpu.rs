@@ -9,7 +9,18 @@ use ash::ext::debug_utils;
 use ash::vk::{self, DebugUtilsMessageSeverityFlagsEXT as Severity, Handle};
 
 /// Extensions, with the `sType` of their features and which of those to enable.
-const EXTENSION_FEATURES: [(&str, i32, [u32; 5]); 14] = [
+const EXTENSION_FEATURES: [(&str, i32, [u32; 5]); 17] = [
+    ("VK_EXT_descriptor_heap", 1_000_135_009, [1, 0, 0, 0, 0]),
+    (
+        "VK_KHR_device_address_commands",
+        1_000_318_006,
+        [1, 0, 0, 0, 0],
+    ),
+    (
+        "VK_KHR_shader_untyped_pointers",
+        1_000_387_000,
+        [1, 0, 0, 0, 0],
+    ),
     ("VK_EXT_descriptor_buffer", 1_000_316_002, [1, 0, 0, 0, 0]),
     (
         "VK_EXT_device_generated_commands",

@@ -3,10 +3,12 @@
 pub mod allocator;
 mod app;
 mod gpu;
+mod heaps;
 mod objects;
 mod work;
 
 pub use app::{App, Report, fail_call, variant};
 pub use gpu::{Config, Gpu};
+pub use heaps::{Mapping, Newer};
 pub use objects::{Buffer, PUSH_CONSTANTS, Stage};
 pub use work::{BREAKS, FRAGMENT, Graphics, Kernel, VERTEX, kernel_source};

@@ -2,12 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
-    Id, Module, Type,
+    Id, Inst, Module, Type,
     spirv::{Decoration, ExecutionMode, Op, StorageClass},
 };
 use spv_instrument_report::{Check, Elements};
 
 use super::{Memory, Test, TestKey, Use, lengths};
+use crate::MappingSource;
 use crate::{
     analysis::{Count, Entry, Path, StepKind},
     emit::{At, Bounded, Context},
@@ -61,7 +62,13 @@ pub(super) fn key(context: &mut Context<'_>, used: Use<'_, '_>) -> Option<TestKe
     } else {
         0
     };
-    let mut key: SmallVec<_> = smallvec![used.path.root.0, access.placed(used.path).ty.0, spread];
+    let buffer = used.path.heap_buffer.map_or(0, Inst::number);
+    let mut key: SmallVec<_> = smallvec![
+        used.path.root.0,
+        buffer,
+        access.placed(used.path).ty.0,
+        spread
+    ];
     key.extend(used.path.steps.iter().flat_map(|step| {
         [
             step.container.0,
@@ -165,8 +172,9 @@ impl Memory {
             };
             end = end.checked_add(count.checked_mul(step.bytes.into())?)?;
         }
-        let is_plain =
-            input.def(path.root)?.op() == Op::Variable && unmeasurable(at, path).is_none();
+        let is_plain = input.def(path.root)?.op() == Op::Variable
+            && unmeasurable(at, path).is_none()
+            && lengths::mapping(at, path).is_none();
         if end != u64::from(element.bytes) || !is_plain || at.options.null_descriptors {
             return None;
         }
@@ -191,8 +199,10 @@ fn unmeasurable(context: &Context<'_>, path: &Path) -> Option<&'static str> {
             .execution_mode(&entry.point, ExecutionMode::Shader64BitIndexingEXT)
             .is_some()
     };
-    if path.binding(input).is_none() {
+    if path.binding(input).is_none() && path.heap_buffer.is_none() {
         Some("the pointer cannot be traced to its descriptor")
+    } else if lengths::mapping(context, path) == Some(MappingSource::ShaderRecordAddress) {
+        Some("the buffer is mapped by an address in the shader record")
     } else if context.program.entries().any(is_wide) {
         Some("the shader uses 64-bit indexing")
     } else if !context.options.non_uniform_lengths && lengths::is_non_uniform(input, path) {

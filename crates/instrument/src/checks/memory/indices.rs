@@ -55,7 +55,7 @@ pub(super) fn unproven(
         match (needed(context, step, used.inst), subject(context, step)) {
             (Some(check), _)
                 if step.kind == StepKind::Descriptor(Count::Runtime)
-                    && used.path.binding(context.input).is_none() =>
+                    && !descriptor_index::is_countable(context.input, used.path) =>
             {
                 context.skip(
                     check,

@@ -6,8 +6,15 @@ use spv_instrument_ir::{
     spirv::{Decoration, Op, StorageClass},
 };
 
+use spv_instrument_report::Input;
+
 use super::Use;
-use crate::{analysis::Path, emit::At};
+use crate::{
+    Mapping, MappingSource,
+    analysis::Path,
+    emit::{At, Context},
+    mapping::has_read_only_members,
+};
 
 /// `OpArrayLength` sees only a block's trailing array, in whole elements. So the rest is measured
 /// through a second variable at the same binding that holds nothing but an array of scalars.
@@ -15,7 +22,8 @@ use crate::{analysis::Path, emit::At};
 pub(super) struct Lengths {
     /// By the user's variable and the scalar type.
     aliases: FxHashMap<(Id, Id), Id>,
-    blocks: FxHashMap<Id, Id>,
+    /// By the scalar type, and whether the block is read-only.
+    blocks: FxHashMap<(Id, bool), Id>,
     /// The latest length of each variable, with the instruction before which it was measured.
     measured: FxHashMap<Id, (Inst, Id)>,
 }
@@ -29,16 +37,63 @@ impl Lengths {
         descriptor: Option<Id>,
         unit: Id,
     ) -> Id {
+        if let Some(source) = mapping(at, used.path) {
+            return self.mapped_scalars(at, used, source, unit);
+        }
+        // Heap mappings choose by `NonWritable`, so the alias must have it where the user's block does.
+        let own = used
+            .path
+            .descriptor()
+            .map(|step| step.part.ty)
+            .or(at.input.variable_type(used.path.root).map(|(_, ty)| ty));
+        let is_read_only = own.is_some_and(|own| has_read_only_members(at.input, own));
         let block = *self
             .blocks
-            .entry(unit)
-            .or_insert_with(|| add_block(&mut at.module, unit));
+            .entry((unit, is_read_only))
+            .or_insert_with(|| add_block(&mut at.module, unit, is_read_only));
+        if let Some(buffer) = used.path.heap_buffer {
+            let ty = at.module.pointer_type(StorageClass::StorageBuffer, block);
+            let descriptor = at.input.get(buffer).id(0);
+            let pointer = at.value(Op::BufferPointerEXT, ty, &[descriptor]);
+            return array_length(at, pointer, 0);
+        }
         let alias = *self
             .aliases
             .entry((used.path.root, unit))
             .or_insert_with(|| add_alias(&mut at.module, used.path, block));
         let pointer = select(at, used.path, alias, block, descriptor);
         self.measure(at, used, pointer, 0)
+    }
+
+    /// A buffer that is mapped by address has no range, so it reaches to the end of its `VkBuffer`.
+    fn mapped_scalars(
+        &mut self,
+        at: &mut At<'_, '_>,
+        used: Use<'_, '_>,
+        source: MappingSource,
+        unit: Id,
+    ) -> Id {
+        let (root, uint) = (used.path.root, at.module.uint_type());
+        let earlier = self
+            .measured
+            .get(&root)
+            .filter(|(earlier, _)| at.program.ranges.precedes(*earlier, used.inst));
+        let bytes = earlier.map(|&(_, bytes)| bytes).unwrap_or_else(|| {
+            let (set, binding) = used.path.binding(at.input).unwrap_or_default();
+            let halves = [false, true]
+                .map(|high| at.read_input(Input::MappedAddress { set, binding, high }));
+            let pair = at.module.vector_type(uint, 2);
+            let mut address = at.value(Op::CompositeConstruct, pair, &halves);
+            if source == MappingSource::IndirectAddress {
+                address = at.call_helper("address_at", &[address]);
+            }
+            let bytes = at.call_helper("bytes_after", &[address]);
+            self.measured.insert(root, (used.inst, bytes));
+            bytes
+        });
+        let unit = scalar_bytes(&at.module, unit);
+        let unit = at.uint(unit);
+        at.number(Op::UDiv, &[bytes, unit])
     }
 
     /// The elements of the block's own trailing array, which is its `member`.
@@ -108,16 +163,27 @@ pub(super) fn is_non_uniform(module: &Module, path: &Path) -> bool {
             .any(|id| module.decoration(id, Decoration::NonUniform).is_some())
 }
 
-fn add_block(module: &mut Module, unit: Id) -> Id {
-    let stride = module
-        .components(unit)
-        .map_or(4, |(scalar, _)| scalar.width() / 8);
+/// How a heap mapping binds the path's buffer, if it does so without a descriptor.
+pub(super) fn mapping(context: &Context<'_>, path: &Path) -> Option<MappingSource> {
+    Mapping::source_of(&context.options.mappings, context.input, path.root)
+}
+
+fn scalar_bytes(module: &Module, ty: Id) -> u32 {
+    module
+        .components(ty)
+        .map_or(4, |(scalar, _)| (scalar.width() / 8).max(1))
+}
+
+fn add_block(module: &mut Module, unit: Id, is_read_only: bool) -> Id {
+    let stride = scalar_bytes(module, unit);
     let array = module.add_global(Op::TypeRuntimeArray, None, &[unit.0]);
     module.decorate(array, Decoration::ArrayStride, &[stride]);
     let block = module.add_global(Op::TypeStruct, None, &[array.0]);
     module.decorate(block, Decoration::Block, &[]);
     module.decorate_member(block, 0, Decoration::Offset, &[0]);
-    module.decorate_member(block, 0, Decoration::NonWritable, &[]);
+    if is_read_only {
+        module.decorate_member(block, 0, Decoration::NonWritable, &[]);
+    }
     block
 }
 
@@ -133,6 +199,12 @@ fn add_alias(module: &mut Module, path: &Path, block: Id) -> Id {
     let alias = module.add_variable(StorageClass::StorageBuffer, ty, None);
     module.decorate(alias, Decoration::DescriptorSet, &[set]);
     module.decorate(alias, Decoration::Binding, &[binding]);
+    if module
+        .decoration(path.root, Decoration::NonWritable)
+        .is_some()
+    {
+        module.decorate(alias, Decoration::NonWritable, &[]);
+    }
     module.set_name(alias, &format!("{}range", Linker::PREFIX));
     alias
 }

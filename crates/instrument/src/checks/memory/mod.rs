@@ -111,7 +111,7 @@ impl Memory {
         match instruction.op() {
             Op::CopyObject if !self.is_followed(instruction.id(0)) => {}
             op if chain_shape(op).is_some() => self.follow(instruction.result()),
-            Op::SampledImage | Op::Image | Op::ImageTexelPointer => {
+            Op::SampledImage | Op::Image | Op::ImageTexelPointer | Op::BufferPointerEXT => {
                 self.follow(instruction.result())
             }
             // Compilers load a descriptor ahead of the branch that decides whether it is used.

@@ -22,7 +22,7 @@ use crate::{
 };
 use clock::Clock;
 use plan::Plan;
-use records::{Other, Recorder};
+use records::{Other, Tracker};
 use touches::Touch;
 
 const CHECK: Check = Check::SharedRace;
@@ -37,13 +37,13 @@ pub(super) fn run(context: &mut Context<'_>, uses: &Uses<'_>) {
     let clock = Clock::start(context, &plan);
     let other = Other::new(context);
     for (region, start) in &plan.regions {
-        let mut recorder = Recorder::new(context, &clock, other, region, *start);
+        let mut tracker = Tracker::new(context, &clock, other, region, *start);
         for touch in &region.touches {
             if context.within_limit().is_err() {
                 return;
             }
             let mut at = context.before(touch.inst);
-            recorder.record(&mut at, touch);
+            tracker.record(&mut at, touch);
             require_no_race(&mut at, touch, other);
         }
     }

@@ -80,7 +80,7 @@ impl Other {
 }
 
 /// Records the accesses of one region. Each must get one site, in order, and nothing else any.
-pub(super) struct Recorder<'r> {
+pub(super) struct Tracker<'r> {
     clock: &'r Clock,
     other: Other,
     region: &'r Region,
@@ -90,7 +90,7 @@ pub(super) struct Recorder<'r> {
     functions: FxHashMap<(Kind, u32, bool), Id>,
 }
 
-impl<'r> Recorder<'r> {
+impl<'r> Tracker<'r> {
     pub fn new(
         context: &Context<'_>,
         clock: &'r Clock,

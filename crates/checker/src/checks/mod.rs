@@ -1,0 +1,35 @@
+//! The host's side of the checks that have one, each in its own file: what it gives a command,
+//! what it does at a submission, and what it adds to a finding.
+
+mod buffer_bounds;
+mod descriptor_index;
+pub mod device_address;
+mod subject;
+pub mod vertex_fetch;
+
+use spv_instrument_report::{Check, Finding, Input, Module};
+pub use subject::{Command, Origin};
+
+/// The word that `module` reads for `input` in this command. Zero switches its use off.
+pub fn input(command: &Command<'_>, module: &Module, input: Input) -> u32 {
+    let stage = || command.shaders().stage_of(module);
+    let word = match input {
+        Input::DescriptorCount { set, binding } => {
+            stage().and_then(|stage| descriptor_index::count(command, stage, set, binding))
+        }
+        Input::HeapBytes { samplers } => descriptor_index::heap_bytes(command, samplers),
+        Input::MappedAddress { set, binding, high } => stage()
+            .and_then(|stage| buffer_bounds::mapped_address(command, stage, set, binding, high)),
+        _ => None,
+    };
+    word.unwrap_or(0)
+}
+
+/// Adds to a finding what only the host knows.
+pub fn explain(finding: &mut Finding, origin: &Origin<'_>) -> Option<()> {
+    match finding.check {
+        Check::VertexFetch => vertex_fetch::explain(finding, origin),
+        Check::BufferBounds | Check::ImageBounds => buffer_bounds::explain(finding, origin),
+        _ => None,
+    }
+}

@@ -1,0 +1,264 @@
+//! A finished recording, and the reading of its results.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use spv_instrument_report::{Finding, Gap, Gaps, Notice};
+use spv_instrument_runtime::{AddressPin, Recording};
+
+use crate::{
+    checks::{self, Origin},
+    host::{Dump, Results},
+    names::Name,
+    state::{Kind, LabelChange, LabelStack, Log, State},
+};
+
+/// How long running work keeps its findings. Until it ends, their hits are not all counted.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+/// What a recording's last dynamic render pass left behind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Suspension {
+    /// It suspended and resumed nothing.
+    #[default]
+    Untouched,
+    /// No barrier may follow until a later recording resumes the pass.
+    Suspended,
+    /// It ended a pass that an earlier recording may have left without a barrier.
+    Resumed,
+}
+
+pub struct Executable {
+    pub name: Arc<Name>,
+    pub simultaneous: bool,
+    pub suspension: Suspension,
+    pub label_change: LabelChange,
+    /// The secondaries that it executes, each with the labels at that place.
+    pub secondaries: Vec<(LabelChange, Arc<Self>)>,
+    /// These two count its secondaries too.
+    pub gaps: Gaps,
+    pub has_checks: bool,
+
+    pub progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    log: Log,
+    /// `None` if no command has a block.
+    recording: Option<Recording>,
+    /// The executions that are not known to be done.
+    pending: u32,
+    /// Rises when they all turn out to be, which makes their [`Run`]s stale.
+    epoch: u64,
+    /// The labels around the latest execution.
+    outer: LabelStack,
+    /// When to read the running executions next, once they have written anything.
+    next_look: Option<Instant>,
+}
+
+impl Progress {
+    pub fn new(log: Log, recording: Option<Recording>) -> Self {
+        Self {
+            log,
+            recording,
+            ..Self::default()
+        }
+    }
+
+    fn prepare(&mut self, state: &State) -> Option<AddressPin> {
+        let (pin, prepared) = self.recording.as_mut()?.prepare();
+        if let Err(error) = prepared {
+            let message =
+                format!("some work runs without its printf area or its table of buffers: {error}");
+            state
+                .context
+                .observer
+                .notice(Notice::of_gap(Gap::CheckOff, message));
+        }
+        Some(pin)
+    }
+
+    /// Puts findings, which are in command order, in the application's terms.
+    fn explain(&self, state: &State, findings: &mut [Finding]) {
+        let (log, mut labels_at) = (&self.log, self.log.labels.replay(self.outer.clone()));
+        for finding in findings {
+            finding.command.labels = labels_at(finding.command.index);
+            if let Some((shaders, stage)) = log.origin(finding) {
+                finding.shader.name = stage.name.get().or(finding.shader.name.take());
+                finding.pipeline = shaders
+                    .name
+                    .get()
+                    .filter(|_| shaders.kind != Kind::ShaderObject);
+                checks::explain(
+                    finding,
+                    &Origin {
+                        state,
+                        log,
+                        shaders,
+                        stage,
+                    },
+                );
+            }
+        }
+    }
+}
+
+/// One execution.
+#[derive(Clone)]
+pub struct Run {
+    executable: Arc<Executable>,
+    epoch: u64,
+    _pin: Arc<AddressPin>,
+}
+
+impl Executable {
+    /// Notes that it and its secondaries are being submitted.
+    pub fn start(self: &Arc<Self>, state: &State, outer: &LabelStack, runs: &mut Vec<Run>) {
+        let mut progress = self.progress.lock();
+        if let Some(pin) = progress.prepare(state) {
+            progress.pending += 1;
+            progress.outer.clone_from(outer);
+            runs.push(Run {
+                executable: Arc::clone(self),
+                epoch: progress.epoch,
+                _pin: Arc::new(pin),
+            });
+        }
+        drop(progress);
+        for (change, secondary) in &self.secondaries {
+            let mut outer = outer.clone();
+            outer.apply(change);
+            secondary.start(state, &outer, runs);
+        }
+    }
+
+    /// Reads what must be done because it is being submitted again, though the checker did not see
+    /// the application learn that.
+    pub fn settle_for_submit(&self, state: &State, results: &mut Results) {
+        if !self.simultaneous {
+            self.settle(&mut self.progress.lock(), state, results);
+        }
+        for (_, secondary) in &self.secondaries {
+            secondary.settle_for_submit(state, results);
+        }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.progress.lock().pending > 0
+    }
+
+    /// Reads what is left, and gives up its memory.
+    pub fn retire(&self, state: &State, results: &mut Results) {
+        let mut progress = self.progress.lock();
+        self.settle(&mut progress, state, results);
+        (progress.log, progress.recording) = Default::default();
+    }
+
+    fn settle(&self, progress: &mut Progress, state: &State, results: &mut Results) {
+        if progress.pending > 0 {
+            results.finished += std::mem::take(&mut progress.pending);
+            progress.epoch += 1;
+            self.read(progress, state, results);
+        }
+    }
+
+    fn read(&self, progress: &mut Progress, state: &State, results: &mut Results) {
+        let Some(recording) = &mut progress.recording else {
+            return;
+        };
+        let mut readback = match progress.pending {
+            0 => {
+                progress.next_look = None;
+                if state.context.settings.dumps {
+                    let manifests = Vec::from_iter(recording.manifests().cloned());
+                    let dump = |words: &[u32]| Dump {
+                        words: words.to_vec(),
+                        manifests: manifests.clone(),
+                    };
+                    results.dumps.extend(recording.raw_words().map(dump));
+                }
+                recording.read()
+            }
+            _ => recording.peek(),
+        };
+        if !readback.findings.is_empty() {
+            progress.explain(state, &mut readback.findings);
+            let name = self.name.get();
+            for finding in &mut readback.findings {
+                finding.command.buffer.clone_from(&name);
+            }
+        }
+        results.findings.append(&mut readback.findings);
+        results.notices.append(&mut readback.notices);
+        results.coverage.merge(readback.coverage);
+    }
+}
+
+impl Run {
+    /// Whether its results were read by other means.
+    pub fn is_stale(&self) -> bool {
+        self.executable.progress.lock().epoch != self.epoch
+    }
+
+    /// Gives it the address table as it now stands.
+    pub fn refresh(&self, state: &State) {
+        let mut progress = self.executable.progress.lock();
+        if progress.epoch == self.epoch && progress.pending > 0 {
+            // The pin that it started with keeps later tables too.
+            drop(progress.prepare(state));
+        }
+    }
+
+    /// Reads the results so far, of an execution that may still be running.
+    pub fn peek(&self, state: &State, results: &mut Results) {
+        let mut progress = self.executable.progress.lock();
+        if progress.epoch == self.epoch && progress.pending > 0 {
+            self.executable.read(&mut progress, state, results);
+        }
+    }
+
+    /// Like [`peek`](Self::peek), for work of which nothing is known. Unless `is_last_chance`, it
+    /// first gives the work time to end, and leaves the application most of the time between looks.
+    pub fn watch(&self, state: &State, is_last_chance: bool, results: &mut Results) {
+        let (mut progress, start) = (self.executable.progress.lock(), Instant::now());
+        let is_dirty = progress.recording.as_ref().is_some_and(Recording::is_dirty);
+        if progress.epoch != self.epoch || progress.pending == 0 || !is_dirty {
+            return;
+        }
+        if *progress.next_look.get_or_insert(start + PATIENCE) <= start || is_last_chance {
+            let first = results.findings.len();
+            self.executable.read(&mut progress, state, results);
+            for finding in &mut results.findings[first..] {
+                finding.hits = None;
+            }
+            progress.next_look = Some(Instant::now() + PATIENCE.max(4 * start.elapsed()));
+        }
+    }
+
+    /// Its command buffer and pipelines, in the application's terms.
+    pub fn describe(&self) -> String {
+        let progress = self.executable.progress.lock();
+        let shaders = progress
+            .log
+            .describe_shaders(progress.outer.clone())
+            .join(", ");
+        match self.executable.name.get() {
+            Some(name) => format!("command buffer `{name}` with {shaders}"),
+            None => format!("a command buffer with {shaders}"),
+        }
+    }
+
+    /// Reads the results of an execution that is done.
+    pub fn finish(self, state: &State, results: &mut Results) {
+        let mut progress = self.executable.progress.lock();
+        if progress.epoch == self.epoch {
+            progress.pending -= 1;
+            results.finished += 1;
+            self.executable.read(&mut progress, state, results);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Command buffers: what the checker adds to each draw, and the reading of its results.
+
+mod actions;
+mod executable;
+mod pushes;
+mod recorder;
+
+pub use actions::Action;
+pub use executable::{Executable, Run};
+pub use recorder::Recorder;

@@ -1,0 +1,249 @@
+//! The commands that run shaders.
+
+use std::ffi::c_void;
+
+use ash::vk::{self, Buffer, CommandBuffer};
+use spv_instrument_report::CommandKind as Kind;
+
+use crate::{
+    command_buffers::with_recorder,
+    commands::Action::{Fetching, Other},
+    state::Point::{Compute, Graphics, RayTracing},
+};
+
+type Region = *const vk::StridedDeviceAddressRegionKHR;
+
+hooks! {
+    Draws, with_recorder(|device, recorder|), recover_recording, next, forward, own;
+
+    c"vkCmdDraw" =>
+    fn draw(commands: CommandBuffer, vertices: u32, instances: u32, first: u32, first_instance: u32) {
+        recorder.prepare(Fetching(Kind::Draw, first_instance));
+        forward();
+    }
+
+    c"vkCmdDrawIndexed" =>
+    fn draw_indexed(
+        commands: CommandBuffer, indices: u32, instances: u32, first: u32, vertex_offset: i32,
+        first_instance: u32,
+    ) {
+        recorder.prepare(Fetching(Kind::DrawIndexed, first_instance));
+        forward();
+    }
+
+    c"vkCmdDrawIndirect" =>
+    fn draw_indirect(commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32) {
+        recorder.prepare(Fetching(Kind::DrawIndirect, 0));
+        forward();
+    }
+
+    c"vkCmdDrawIndexedIndirect" =>
+    fn draw_indexed_indirect(
+        commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
+    ) {
+        recorder.prepare(Fetching(Kind::DrawIndexedIndirect, 0));
+        forward();
+    }
+
+    c"vkCmdDrawIndirectCountKHR" | c"vkCmdDrawIndirectCountAMD" | c"vkCmdDrawIndirectCount" =>
+    fn draw_indirect_count(
+        commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
+        most: u32, stride: u32,
+    ) {
+        recorder.prepare(Fetching(Kind::DrawIndirectCount, 0));
+        forward();
+    }
+
+    c"vkCmdDrawIndexedIndirectCountKHR" | c"vkCmdDrawIndexedIndirectCountAMD"
+    | c"vkCmdDrawIndexedIndirectCount" =>
+    fn draw_indexed_indirect_count(
+        commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
+        most: u32, stride: u32,
+    ) {
+        recorder.prepare(Fetching(Kind::DrawIndexedIndirectCount, 0));
+        forward();
+    }
+
+    c"vkCmdDrawMultiEXT" =>
+    fn draw_multi(
+        commands: CommandBuffer, count: u32, draws: *const vk::MultiDrawInfoEXT, instances: u32,
+        first_instance: u32, stride: u32,
+    ) {
+        recorder.prepare(Fetching(Kind::DrawMulti, first_instance));
+        forward();
+    }
+
+    c"vkCmdDrawMultiIndexedEXT" =>
+    fn draw_multi_indexed(
+        commands: CommandBuffer, count: u32, draws: *const vk::MultiDrawIndexedInfoEXT,
+        instances: u32, first_instance: u32, stride: u32, vertex_offset: *const i32,
+    ) {
+        recorder.prepare(Fetching(Kind::DrawMultiIndexed, first_instance));
+        forward();
+    }
+
+    c"vkCmdDrawIndirectByteCountEXT" =>
+    fn draw_indirect_byte_count(
+        commands: CommandBuffer, instances: u32, first_instance: u32, counter: Buffer,
+        counter_offset: u64, subtracted: u32, stride: u32,
+    ) {
+        recorder.prepare(Fetching(Kind::DrawIndirectByteCount, first_instance));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksEXT" =>
+    fn draw_mesh_tasks(commands: CommandBuffer, x: u32, y: u32, z: u32) {
+        recorder.prepare(Other(Kind::DrawMeshTasks, Graphics));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksIndirectEXT" =>
+    fn draw_mesh_tasks_indirect(
+        commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
+    ) {
+        recorder.prepare(Other(Kind::DrawMeshTasksIndirect, Graphics));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksIndirectCountEXT" =>
+    fn draw_mesh_tasks_indirect_count(
+        commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
+        most: u32, stride: u32,
+    ) {
+        recorder.prepare(Other(Kind::DrawMeshTasksIndirectCount, Graphics));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksNV" =>
+    fn draw_mesh_tasks_nv(commands: CommandBuffer, count: u32, first: u32) {
+        recorder.prepare(Other(Kind::DrawMeshTasksNv, Graphics));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksIndirectNV" =>
+    fn draw_mesh_tasks_indirect_nv(
+        commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
+    ) {
+        recorder.prepare(Other(Kind::DrawMeshTasksIndirectNv, Graphics));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksIndirectCountNV" =>
+    fn draw_mesh_tasks_indirect_count_nv(
+        commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
+        most: u32, stride: u32,
+    ) {
+        recorder.prepare(Other(Kind::DrawMeshTasksIndirectCountNv, Graphics));
+        forward();
+    }
+
+    c"vkCmdDispatch" =>
+    fn dispatch(commands: CommandBuffer, x: u32, y: u32, z: u32) {
+        recorder.prepare(Other(Kind::Dispatch, Compute));
+        forward();
+    }
+
+    c"vkCmdDispatchIndirect" =>
+    fn dispatch_indirect(commands: CommandBuffer, buffer: Buffer, offset: u64) {
+        recorder.prepare(Other(Kind::DispatchIndirect, Compute));
+        forward();
+    }
+
+    c"vkCmdDispatchBaseKHR" | c"vkCmdDispatchBase" =>
+    fn dispatch_base(
+        commands: CommandBuffer, base_x: u32, base_y: u32, base_z: u32, x: u32, y: u32, z: u32,
+    ) {
+        recorder.prepare(Other(Kind::DispatchBase, Compute));
+        forward();
+    }
+
+    c"vkCmdTraceRaysKHR" =>
+    fn trace_rays(
+        commands: CommandBuffer, generation: Region, miss: Region, hit: Region, callable: Region,
+        width: u32, height: u32, depth: u32,
+    ) {
+        recorder.prepare(Other(Kind::TraceRays, RayTracing));
+        forward();
+    }
+
+    c"vkCmdTraceRaysIndirectKHR" =>
+    fn trace_rays_indirect(
+        commands: CommandBuffer, generation: Region, miss: Region, hit: Region, callable: Region,
+        address: u64,
+    ) {
+        recorder.prepare(Other(Kind::TraceRaysIndirect, RayTracing));
+        forward();
+    }
+
+    c"vkCmdTraceRaysIndirect2KHR" =>
+    fn trace_rays_indirect2(commands: CommandBuffer, address: u64) {
+        recorder.prepare(Other(Kind::TraceRaysIndirect2, RayTracing));
+        forward();
+    }
+
+    c"vkCmdTraceRaysNV" =>
+    fn trace_rays_nv(
+        commands: CommandBuffer, generation: Buffer, generation_offset: u64,
+        miss: Buffer, miss_offset: u64, miss_stride: u64,
+        hit: Buffer, hit_offset: u64, hit_stride: u64,
+        callable: Buffer, callable_offset: u64, callable_stride: u64,
+        width: u32, height: u32, depth: u32,
+    ) {
+        recorder.prepare(Other(Kind::TraceRaysNv, RayTracing));
+        forward();
+    }
+
+    c"vkCmdDrawIndirect2KHR" =>
+    fn draw_indirect2(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Fetching(Kind::DrawIndirect2, 0));
+        forward();
+    }
+
+    c"vkCmdDrawIndexedIndirect2KHR" =>
+    fn draw_indexed_indirect2(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Fetching(Kind::DrawIndexedIndirect2, 0));
+        forward();
+    }
+
+    c"vkCmdDrawIndirectCount2KHR" =>
+    fn draw_indirect_count2(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Fetching(Kind::DrawIndirectCount2, 0));
+        forward();
+    }
+
+    c"vkCmdDrawIndexedIndirectCount2KHR" =>
+    fn draw_indexed_indirect_count2(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Fetching(Kind::DrawIndexedIndirectCount2, 0));
+        forward();
+    }
+
+    c"vkCmdDrawIndirectByteCount2EXT" =>
+    fn draw_indirect_byte_count2(commands: CommandBuffer, instances: u32, first_instance: u32, counter: *const c_void, subtracted: u32, stride: u32) {
+        recorder.prepare(Fetching(Kind::DrawIndirectByteCount2, first_instance));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksIndirect2EXT" =>
+    fn draw_mesh_tasks_indirect2(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Other(Kind::DrawMeshTasksIndirect2, Graphics));
+        forward();
+    }
+
+    c"vkCmdDrawMeshTasksIndirectCount2EXT" =>
+    fn draw_mesh_tasks_indirect_count2(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Other(Kind::DrawMeshTasksIndirectCount2, Graphics));
+        forward();
+    }
+
+    c"vkCmdDispatchIndirect2KHR" =>
+    fn dispatch_indirect2(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Other(Kind::DispatchIndirect2, Compute));
+        forward();
+    }
+
+    c"vkCmdDispatchTileQCOM" =>
+    fn dispatch_tile(commands: CommandBuffer, info: *const c_void) {
+        recorder.prepare(Other(Kind::DispatchTile, Compute));
+        forward();
+    }
+}

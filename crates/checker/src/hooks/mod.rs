@@ -1,0 +1,79 @@
+//! Every device command that the checker intercepts, each declared once with `hooks!`.
+
+#[macro_use]
+mod declare;
+mod binds;
+mod descriptors;
+mod draws;
+mod generated;
+mod objects;
+mod pipelines;
+mod recording;
+mod unknown;
+mod waits;
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+use declare::Allocator;
+
+use crate::{
+    command_buffers,
+    device::Device,
+    ffi::{Function, erase, guard},
+};
+
+/// The checker's hook for a device command, if it has one.
+pub fn find_hook(name: &CStr) -> Option<Function> {
+    let groups = [
+        binds::find,
+        descriptors::find,
+        draws::find,
+        generated::find,
+        objects::find,
+        pipelines::find,
+        recording::find,
+        waits::find,
+    ];
+    let function = match name.to_bytes() {
+        b"vkGetDeviceProcAddr" => get_device_proc_addr as _,
+        b"vkDestroyDevice" => destroy_device as _,
+        _ => return groups.iter().find_map(|find| find(name)),
+    };
+    // SAFETY: it is a function, and has the type of the command of this name.
+    Some(unsafe { erase(function) })
+}
+
+/// `vkGetDeviceProcAddr` for a checked device.
+///
+/// # Safety
+/// `handle` is a live device, and `name` a terminated string.
+pub unsafe extern "system" fn get_device_proc_addr(
+    handle: vk::Device,
+    name: *const c_char,
+) -> Option<Function> {
+    // SAFETY: the device is alive, and the name is terminated.
+    guard(|| unsafe {
+        let (name, device) = (CStr::from_ptr(name), Device::of(handle)?);
+        let next = (device.get_device_proc_addr)(handle, name.as_ptr())?;
+        find_hook(name).or_else(|| Some(unknown::hook(&device, &name.to_string_lossy(), next)))
+    })?
+}
+
+unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: Allocator<'_>) {
+    // SAFETY: the application passes null or a live device.
+    let Some(device) = (unsafe { Device::of(handle) }) else {
+        return;
+    };
+    let destroy = device.state.context.ash.fp_v1_0().destroy_device;
+    // The checker's objects go with the record.
+    guard(move || {
+        device.watcher.stop();
+        device.queues.all_done();
+        device.queues.destroy_fences();
+        command_buffers::forget(device.pools.drain().into_iter().flatten());
+        device.forget();
+    });
+    // SAFETY: the application's call is passed on as it came.
+    unsafe { destroy(handle, allocator) };
+}

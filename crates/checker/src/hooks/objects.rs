@@ -1,0 +1,250 @@
+//! Buffers, layouts, descriptor sets, command pools and names.
+
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+
+use super::declare::{Allocator, on_success, with_device};
+use crate::{
+    command_buffers,
+    ffi::{array, newer, text},
+    state::{Mode, SetLayout},
+};
+
+hooks! {
+    Objects, with_device(|device, state|), report_panic, next, forward, own;
+
+    c"vkSetDebugUtilsObjectNameEXT" =>
+    fn set_object_name(
+        handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT<'_>,
+    ) -> vk::Result {
+        let (object, text) = ((*info).object_handle, text((*info).p_object_name));
+        let name = match (*info).object_type {
+            vk::ObjectType::BUFFER => {
+                state.buffers.rename(Handle::from_raw(object), &text);
+                None
+            }
+            vk::ObjectType::COMMAND_BUFFER => command_buffers::name_of(Handle::from_raw(object)),
+            ty => state.name_of(ty, object),
+        };
+        name.inspect(|name| name.set(&text, state.context.settings.only.as_ref()));
+        forward()
+    }
+
+    c"vkCreateBuffer" =>
+    fn create_buffer(
+        handle: vk::Device, info: *const vk::BufferCreateInfo<'_>, allocator: Allocator<'_>,
+        created: *mut vk::Buffer,
+    ) -> vk::Result {
+        on_success(forward(), || state.buffers.add(*created, (*info).size))
+    }
+
+    c"vkDestroyBuffer" =>
+    fn destroy_buffer(handle: vk::Device, buffer: vk::Buffer, allocator: Allocator<'_>) {
+        state.buffers.remove(buffer);
+        forward();
+    }
+
+    c"vkBindBufferMemory" =>
+    fn bind_buffer_memory(
+        handle: vk::Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64,
+    ) -> vk::Result {
+        state.buffers.bind(buffer, memory);
+        forward()
+    }
+
+    c"vkBindBufferMemory2KHR" | c"vkBindBufferMemory2" =>
+    fn bind_buffer_memory2(
+        handle: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo<'_>,
+    ) -> vk::Result {
+        array(infos, count).iter().for_each(|info| state.buffers.bind(info.buffer, info.memory));
+        forward()
+    }
+
+    c"vkFreeMemory" =>
+    fn free_memory(handle: vk::Device, memory: vk::DeviceMemory, allocator: Allocator<'_>) {
+        state.buffers.free_memory(memory);
+        forward();
+    }
+
+    c"vkGetBufferDeviceAddressKHR" | c"vkGetBufferDeviceAddressEXT" | c"vkGetBufferDeviceAddress" =>
+    fn get_buffer_device_address(
+        handle: vk::Device, info: *const vk::BufferDeviceAddressInfo<'_>,
+    ) -> vk::DeviceAddress {
+        let address = forward();
+        if state.buffers.set_address((*info).buffer, address) {
+            device.queues.buffer_added();
+        }
+        address
+    }
+
+    c"vkCreateDescriptorSetLayout" =>
+    fn create_set_layout(
+        handle: vk::Device, info: *const vk::DescriptorSetLayoutCreateInfo<'_>,
+        allocator: Allocator<'_>, created: *mut vk::DescriptorSetLayout,
+    ) -> vk::Result {
+        let layouts = &state.layouts.set_layouts;
+        on_success(forward(), || layouts.insert(*created, Arc::new(SetLayout::new(&*info))))
+    }
+
+    c"vkDestroyDescriptorSetLayout" =>
+    fn destroy_set_layout(
+        handle: vk::Device, layout: vk::DescriptorSetLayout, allocator: Allocator<'_>,
+    ) {
+        state.layouts.set_layouts.remove(layout);
+        forward();
+    }
+
+    c"vkCreatePipelineLayout" =>
+    fn create_pipeline_layout(
+        handle: vk::Device, info: *const vk::PipelineLayoutCreateInfo<'_>,
+        allocator: Allocator<'_>, created: *mut vk::PipelineLayout,
+    ) -> vk::Result {
+        let info = *info;
+        let ranges = array(info.p_push_constant_ranges, info.push_constant_range_count);
+        let result = next(handle, &info.push_constant_ranges(state.context.push_ranges().unwrap_or(ranges)), allocator, created);
+        on_success(result, || {
+            let layout = state.layouts.describe(array(info.p_set_layouts, info.set_layout_count), ranges);
+            state.layouts.pipeline_layouts.insert(*created, Arc::new(layout));
+        })
+    }
+
+    c"vkDestroyPipelineLayout" =>
+    fn destroy_pipeline_layout(
+        handle: vk::Device, layout: vk::PipelineLayout, allocator: Allocator<'_>,
+    ) {
+        state.layouts.pipeline_layouts.remove(layout);
+        forward();
+    }
+
+    // A token that pushes must name the stages of its layout's range, as a push command must.
+    c"vkCreateIndirectCommandsLayoutEXT" =>
+    fn create_generated_layout(
+        handle: vk::Device, info: *const newer::GeneratedLayoutInfo, allocator: Allocator<'_>, created: *mut u64,
+    ) -> vk::Result {
+        let mut info = *info;
+        let mut tokens = array(info.tokens, info.token_count).to_vec();
+        let (mut ranges, mut end) = (vec![vk::PushConstantRange::default(); tokens.len()], 0);
+        for (token, range) in tokens.iter_mut().zip(&mut ranges) {
+            if newer::PUSH_CONSTANT_TOKENS.contains(&token.ty) {
+                *range = (*token.range).stage_flags(state.context.push_stages((*token.range).stage_flags));
+                token.range = range;
+            } else if !newer::PUSH_DATA_TOKENS.contains(&token.ty) {
+                continue;
+            }
+            end = (*token.range).offset.saturating_add((*token.range).size).max(end);
+        }
+        info.tokens = tokens.as_ptr();
+        on_success(next(handle, &info, allocator, created), || state.layouts.generated_push_ends.insert(*created, end))
+    }
+
+    c"vkCreateIndirectCommandsLayoutNV" =>
+    fn create_generated_layout_nv(
+        handle: vk::Device, info: *const vk::IndirectCommandsLayoutCreateInfoNV<'_>, allocator: Allocator<'_>,
+        created: *mut u64,
+    ) -> vk::Result {
+        let (mut tokens, mut end) = (array((*info).p_tokens, (*info).token_count).to_vec(), 0);
+        for token in &mut tokens {
+            if token.token_type == vk::IndirectCommandsTokenTypeNV::PUSH_CONSTANT {
+                token.pushconstant_shader_stage_flags = state.context.push_stages(token.pushconstant_shader_stage_flags);
+                end = token.pushconstant_offset.saturating_add(token.pushconstant_size).max(end);
+            } else if newer::PUSH_DATA_TOKENS.contains(&(token.token_type.as_raw() as u32)) {
+                end = u32::MAX;
+            }
+        }
+        let result = next(handle, &(*info).tokens(&tokens), allocator, created);
+        on_success(result, || state.layouts.generated_push_ends.insert(*created, end))
+    }
+
+    c"vkDestroyIndirectCommandsLayoutEXT" =>
+    fn destroy_generated_layout(handle: vk::Device, layout: u64, allocator: Allocator<'_>) {
+        state.layouts.generated_push_ends.remove(layout);
+        forward();
+    }
+
+    c"vkDestroyIndirectCommandsLayoutNV" =>
+    fn destroy_generated_layout_nv(handle: vk::Device, layout: u64, allocator: Allocator<'_>) {
+        state.layouts.generated_push_ends.remove(layout);
+        forward();
+    }
+
+    // A set of shader objects states their push constant ranges again.
+    c"vkCreateIndirectExecutionSetEXT" =>
+    fn create_execution_set(
+        handle: vk::Device, info: *const newer::ExecutionSetInfo, allocator: Allocator<'_>, created: *mut u64,
+    ) -> vk::Result {
+        let mut info = *info;
+        let ranges = state.context.push_ranges().filter(|_| info.ty == newer::EXECUTION_SET_OF_SHADERS)?;
+        let mut shaders = *info.shaders;
+        let first = state.shader_objects.get(Handle::from_raw(*array(shaders.initial, shaders.count).first()?))?;
+        if first.mode == Mode::Sets {
+            (shaders.range_count, shaders.ranges) = (ranges.len() as u32, ranges.as_ptr());
+        }
+        info.shaders = &shaders;
+        next(handle, &info, allocator, created)
+    }
+
+    c"vkAllocateDescriptorSets" =>
+    fn allocate_sets(
+        handle: vk::Device, info: *const vk::DescriptorSetAllocateInfo<'_>,
+        sets: *mut vk::DescriptorSet,
+    ) -> vk::Result {
+        let count = (*info).descriptor_set_count;
+        on_success(forward(), || state.layouts.add_sets(&*info, array(sets, count)))
+    }
+
+    c"vkFreeDescriptorSets" =>
+    fn free_sets(
+        handle: vk::Device, pool: vk::DescriptorPool, count: u32, sets: *const vk::DescriptorSet,
+    ) -> vk::Result {
+        state.layouts.variable_counts.free(pool, array(sets, count));
+        forward()
+    }
+
+    c"vkResetDescriptorPool" =>
+    fn reset_descriptor_pool(
+        handle: vk::Device, pool: vk::DescriptorPool, flags: vk::DescriptorPoolResetFlags,
+    ) -> vk::Result {
+        state.layouts.variable_counts.free_pool(pool);
+        forward()
+    }
+
+    c"vkDestroyDescriptorPool" =>
+    fn destroy_descriptor_pool(
+        handle: vk::Device, pool: vk::DescriptorPool, allocator: Allocator<'_>,
+    ) {
+        state.layouts.variable_counts.free_pool(pool);
+        forward();
+    }
+
+    c"vkAllocateCommandBuffers" =>
+    fn allocate_command_buffers(
+        handle: vk::Device, info: *const vk::CommandBufferAllocateInfo<'_>,
+        created: *mut vk::CommandBuffer,
+    ) -> vk::Result {
+        let count = (*info).command_buffer_count;
+        on_success(forward(), || command_buffers::allocate(device, &*info, array(created, count)))
+    }
+
+    c"vkFreeCommandBuffers" =>
+    fn free_command_buffers(
+        handle: vk::Device, pool: vk::CommandPool, count: u32, buffers: *const vk::CommandBuffer,
+    ) {
+        command_buffers::free(device, pool, array(buffers, count));
+        forward();
+    }
+
+    c"vkResetCommandPool" =>
+    fn reset_command_pool(
+        handle: vk::Device, pool: vk::CommandPool, flags: vk::CommandPoolResetFlags,
+    ) -> vk::Result {
+        command_buffers::reset_pool(device, pool);
+        forward()
+    }
+
+    c"vkDestroyCommandPool" =>
+    fn destroy_command_pool(handle: vk::Device, pool: vk::CommandPool, allocator: Allocator<'_>) {
+        command_buffers::forget(device.pools.remove(pool).unwrap_or_default());
+        forward();
+    }
+}

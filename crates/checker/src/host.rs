@@ -1,0 +1,95 @@
+//! What passes between the checker and the program that holds it.
+
+use std::{sync::Arc, time::Duration};
+
+use regex_lite::Regex;
+use spv_instrument_core::Options;
+use spv_instrument_report::{
+    Checks, Counts, Coverage, Finding, Gaps, Manifest, Notice,
+    layout::{block, header},
+};
+use spv_instrument_runtime::Sizes;
+
+/// How a device is checked.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The instrumenter's options, less those that depend on the device and the pipeline.
+    pub options: Options,
+    /// Whether what robust access makes legal is a warning, and not left out.
+    pub strict: bool,
+    /// Only the commands whose pipeline or shader this matches report.
+    pub only: Option<Regex>,
+    pub sizes: Sizes,
+    /// Whether a thread reads the results for which the application does not wait.
+    pub watches: bool,
+    /// Whether [`Results`] come with their buffers.
+    pub dumps: bool,
+    /// Whether any shader comes instrumented for the set route.
+    pub has_reserved_sets: bool,
+}
+
+impl Settings {
+    /// Whether there is nothing to add to any shader, so that nothing can go unchecked.
+    pub fn asks_nothing(&self) -> bool {
+        self.options.checks == Checks::NONE && self.options.breakpoints.is_empty()
+    }
+}
+
+/// What some work reported.
+#[derive(Default)]
+pub struct Results {
+    pub findings: Vec<Finding>,
+    pub notices: Vec<Notice>,
+    pub coverage: Coverage,
+    pub dumps: Vec<Dump>,
+    /// How many executions of command buffers this is the last of.
+    pub finished: u32,
+}
+
+/// A results buffer, and the manifests that decode it.
+pub struct Dump {
+    pub words: Vec<u32>,
+    pub manifests: Vec<Arc<Manifest>>,
+}
+
+impl Dump {
+    /// Numbers its first command as the host does.
+    pub fn set_command_index(&mut self, index: u32) {
+        let first = self
+            .words
+            .get(header::BLOCKS_START)
+            .map(|&start| start as usize + block::COMMAND_INDEX);
+        if let Some(word) = first.and_then(|offset| self.words.get_mut(offset)) {
+            *word = index;
+        }
+    }
+}
+
+/// Hears what the checker finds, on any thread and with its locks held.
+///
+/// The first three are called while commands are recorded and pipelines made, and must not wait.
+pub trait Observer: Send + Sync {
+    /// Something went unchecked. The same notice can come again.
+    fn notice(&self, notice: Notice);
+
+    /// Adds to the summary.
+    fn count(&self, _counts: Counts) {}
+
+    /// A module was instrumented to these words or, with `None`, was refused.
+    fn instrumented(&self, _original: &[u32], _output: Option<(&[u32], &Manifest)>) {}
+
+    /// So many executions are being submitted, with what they leave unchecked.
+    fn start(&self, _executions: usize, _gaps: Gaps) {}
+
+    /// Names the submission that is to blame if the process ends now.
+    fn stall(&self, _submission: String) {}
+
+    /// What one submission found.
+    fn results(&self, results: Results);
+
+    /// This is a thread of the application's, and holds no lock, so the application may be called.
+    fn flush(&self) {}
+
+    /// Stands in for [`flush`](Self::flush) where the application has made no call for `_patience`.
+    fn flush_overdue(&self, _patience: Duration) {}
+}

@@ -1,0 +1,123 @@
+//! The sizes, names and device addresses of the application's buffers.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
+use spv_instrument_runtime::Runtime;
+
+use crate::registry::Registry;
+
+struct Buffer {
+    size: u64,
+    name: Option<Box<str>>,
+    memory: vk::DeviceMemory,
+    /// Whether it is in the address table, which it joins when its address is first asked for.
+    addressed: bool,
+}
+
+pub struct Buffers {
+    records: Registry<vk::Buffer, Buffer>,
+    /// The addressed buffers in each allocation, whose addresses die with it.
+    by_memory: Mutex<FxHashMap<vk::DeviceMemory, FxHashSet<vk::Buffer>>>,
+    /// Present where the device is checked.
+    runtime: Option<Arc<Runtime>>,
+}
+
+impl Buffers {
+    pub fn new(runtime: Option<Arc<Runtime>>) -> Self {
+        Self {
+            records: Registry::new(),
+            by_memory: Mutex::default(),
+            runtime,
+        }
+    }
+
+    pub fn add(&self, handle: vk::Buffer, size: u64) {
+        let buffer = Buffer {
+            size,
+            name: None,
+            memory: vk::DeviceMemory::null(),
+            addressed: false,
+        };
+        self.records.insert(handle, buffer);
+    }
+
+    pub fn size(&self, handle: vk::Buffer) -> Option<u64> {
+        self.records.read(handle, |buffer| buffer.size)
+    }
+
+    pub fn name(&self, handle: vk::Buffer) -> Option<Box<str>> {
+        self.records.read(handle, |buffer| buffer.name.clone())?
+    }
+
+    pub fn name_at(&self, address: u64) -> Option<String> {
+        self.runtime.as_ref()?.addresses().name_at(address)
+    }
+
+    pub fn rename(&self, handle: vk::Buffer, name: &str) {
+        let name = Some(name).filter(|name| !name.is_empty());
+        self.records
+            .update(handle, |buffer| buffer.name = name.map(Box::from));
+        if let Some(runtime) = &self.runtime {
+            runtime.addresses().rename(handle, name);
+        }
+    }
+
+    pub fn bind(&self, handle: vk::Buffer, memory: vk::DeviceMemory) {
+        self.records.update(handle, |buffer| buffer.memory = memory);
+    }
+
+    /// Says whether the address is new.
+    pub fn set_address(&self, handle: vk::Buffer, address: u64) -> bool {
+        let Some(runtime) = &self.runtime else {
+            return false;
+        };
+        // The record stays locked, so no thread has the address before the table does.
+        let is_new = self.records.update(handle, |buffer| {
+            let is_new = !std::mem::replace(&mut buffer.addressed, true);
+            if is_new {
+                let range = address..address.saturating_add(buffer.size);
+                runtime
+                    .addresses()
+                    .insert(handle, range, buffer.name.as_deref());
+                self.by_memory
+                    .lock()
+                    .entry(buffer.memory)
+                    .or_default()
+                    .insert(handle);
+            }
+            is_new
+        });
+        is_new == Some(true)
+    }
+
+    pub fn remove(&self, handle: vk::Buffer) {
+        if let Some(buffer) = self
+            .records
+            .remove(handle)
+            .filter(|buffer| buffer.addressed)
+            && let Some(runtime) = &self.runtime
+        {
+            runtime.addresses().remove(handle);
+            if let Some(buffers) = self.by_memory.lock().get_mut(&buffer.memory) {
+                buffers.remove(&handle);
+            }
+        }
+    }
+
+    pub fn free_memory(&self, memory: vk::DeviceMemory) {
+        // Sparse buffers are filed under the null handle, which it is legal to free.
+        if let Some(runtime) = self
+            .runtime
+            .as_ref()
+            .filter(|_| memory != vk::DeviceMemory::null())
+        {
+            let mut by_memory = self.by_memory.lock();
+            for buffer in by_memory.remove(&memory).unwrap_or_default() {
+                runtime.addresses().remove(buffer);
+            }
+        }
+    }
+}
