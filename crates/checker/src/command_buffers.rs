@@ -130,3 +130,18 @@ pub fn forget(handles: impl IntoIterator<Item = vk::CommandBuffer>) {
             .retire(record.recorder.into_inner().reset());
     }
 }
+
+impl Device {
+    /// Checks the further draws of `commands` as if this vertex binding had `stride`.
+    ///
+    /// # Safety
+    /// `commands` is recording, on this thread.
+    pub unsafe fn assume_stride(&self, commands: vk::CommandBuffer, binding: u32, stride: u32) {
+        let assume = |_: &_, recorder: &mut Recorder| {
+            recorder.bound.vertex.assume_stride(binding, stride);
+            Some(())
+        };
+        // SAFETY: as the caller promises.
+        unsafe { with_recorder(commands, assume) };
+    }
+}

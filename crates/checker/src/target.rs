@@ -1,8 +1,8 @@
 //! What instrumented code must suit on one device.
 
 use ash::vk;
-use spv_instrument_core::{Error, Options, instrument};
-use spv_instrument_report::{Check, Manifest, Route, Stage};
+use spv_instrument_core::{Error, Instrumented, Options, instrument};
+use spv_instrument_report::{Check, Route, Stage};
 use spv_instrument_runtime::Quirks;
 
 /// The bytes of the pushed address.
@@ -31,15 +31,15 @@ impl Target {
         }
     }
 
-    /// What checking one entry point with the user's `options` would cover, before there is a device.
+    /// What checking one entry point with the user's `options` would give, before there is a device.
     pub fn preview(
         &self,
         words: &[u32],
         options: &Options,
         entry: (&str, Stage),
         constants: &[(u32, u64)],
-    ) -> Result<Manifest, Error> {
-        Ok(instrument(words, &self.complete(options.clone(), entry, constants))?.manifest)
+    ) -> Result<Instrumented, Error> {
+        instrument(words, &self.complete(options.clone(), entry, constants))
     }
 
     /// The user's options, completed for one entry point with these specialization constants.

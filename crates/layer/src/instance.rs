@@ -52,13 +52,13 @@ impl Instance {
                 &|name| find(vk::Instance::null(), name.as_ptr()),
                 &[c"vkCreateInstance"],
             )?;
-            // Buffer addresses need Vulkan 1.1, which changes nothing that a 1.0 application does.
+            // Some drivers have buffer addresses only as Vulkan 1.2, which changes nothing for an older application.
             let mut application = info
                 .p_application_info
                 .as_ref()
                 .copied()
                 .unwrap_or_default();
-            application.api_version = application.api_version.max(vk::API_VERSION_1_1);
+            application.api_version = application.api_version.max(vk::API_VERSION_1_2);
             let result = create(&info.application_info(&application), allocator, created);
             if result == vk::Result::SUCCESS {
                 INSTANCES.insert(

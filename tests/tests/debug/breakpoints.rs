@@ -178,7 +178,7 @@ fn a_temporary_breakpoint_waits_for_the_first_command_that_reaches_it() {
         let finding = outcome.expect_status(0).expect_finding("breakpoint");
         assert_eq!(
             (&finding["command"]["index"], &finding["hits"]),
-            (&json!(1), &json!(8))
+            (&json!(host.index_of_step(1)), &json!(8))
         );
     }
 }

@@ -28,7 +28,7 @@ fn every_invocation_is_counted_once_under_its_own_dispatch() {
             let mut kernels = vec![(0, 80)];
             if has_second {
                 scenario += &step("second.comp", 3);
-                kernels.push((1, 24));
+                kernels.push((host.index_of_step(1), 24));
             }
             let sums = [marked, if has_second { 24 } else { 0 }];
             scenario += &format!("expect = {{ buffer = 'out', u32 = {sums:?} }}");

@@ -22,6 +22,11 @@ enum Host {
 impl Host {
     const BOTH: [Self; 2] = [Self::Harness, Self::Layer];
 
+    /// The command index of a step's one command. The layer sees a command buffer for each step.
+    fn index_of_step(self, step: u64) -> u64 {
+        if self == Self::Harness { step } else { 0 }
+    }
+
     /// Runs a scenario. The outcome's standard output is the host's JSON report.
     #[track_caller]
     fn run(self, project: &Project, scenario: &str, args: &[&str]) -> Outcome {

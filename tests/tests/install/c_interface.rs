@@ -103,9 +103,19 @@ fn a_cpp_program_links_the_static_library() {
         .expect_stdout(&[env!("CARGO_PKG_VERSION"), "not a spv-instrument manifest"]);
 }
 
-/// Builds the installed example, with the Vulkan headers and loader that lie beside the tools.
+const EXAMPLES: &str = "share/doc/spv-instrument/examples";
+
 fn build_host(project: &Project) {
-    let mut flags = vec!["-Wno-missing-field-initializers".to_owned()];
+    build_with_vulkan(project, &prefix().join(EXAMPLES).join("host.c"));
+}
+
+/// Builds with the examples' `device.h`, and the Vulkan headers and loader that lie beside the tools.
+fn build_with_vulkan(project: &Project, source: &std::path::Path) {
+    let mut flags = vec![
+        "-Wno-missing-field-initializers".to_owned(),
+        "-Wno-unused-function".to_owned(),
+        format!("-I{}", prefix().join(EXAMPLES).display()),
+    ];
     let paths = env::var_os("PATH").unwrap_or_default();
     if let Some(bin) = env::split_paths(&paths).find(|bin| bin.join("../include/vulkan").is_dir()) {
         flags.push(format!("-idirafter{}", bin.join("../include").display()));
@@ -114,11 +124,7 @@ fn build_host(project: &Project) {
     flags.extend(env::split_paths(&libraries).map(|dir| format!("-L{}/", dir.display())));
     flags.push("-l:libvulkan.so.1".to_owned());
     let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
-    build(
-        project,
-        &prefix().join("share/doc/spv-instrument/examples/host.c"),
-        &flags,
-    );
+    build(project, source, &flags);
 }
 
 #[test]
@@ -191,4 +197,40 @@ fn the_example_host_fills_the_address_table() {
     run(5)
         .expect_status(1)
         .expect_stdout(&["error[device-address]", "poke.comp:5"]);
+}
+
+#[test]
+fn a_host_on_the_address_route_finds_a_bug_whether_or_not_the_address_displaces_its_constants() {
+    require!(
+        program("cc"),
+        program("pkg-config"),
+        api_version(1, 3),
+        feature("shaderDrawParameters")
+    );
+    let project = Project::new();
+    build_with_vulkan(
+        &project,
+        &repository().join("tests/tests/install/address_host.c"),
+    );
+    let run = |index: u32, push_offset: &str| {
+        let source = format!(
+            "#version 450
+            #extension GL_EXT_buffer_reference : require
+            layout(buffer_reference, buffer_reference_align = 4) buffer Words {{ uint at[]; }};
+            layout(push_constant) uniform Push {{ Words words; }};
+            void main() {{ words.at[{index}] = 7; }}"
+        );
+        project.glsl("poke.comp", &source);
+        let mut host = project.tool(project.path("program"));
+        host.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+        Outcome::of(host.args(["poke.comp.spv", push_offset]))
+    };
+    for push_offset in ["0", "120"] {
+        assert_eq!(run(4, push_offset).expect_status(0).stdout, "sum 7\n");
+        run(5, push_offset).expect_status(0).expect_stdout(&[
+            "error[device-address]",
+            "poke.comp:5",
+            "sum 0",
+        ]);
+    }
 }

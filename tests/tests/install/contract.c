@@ -30,7 +30,7 @@ static File read_file(const char *folder, const char *name) {
     CHECK(stream && fseek(stream, 0, SEEK_END) == 0);
     File file = {NULL, (size_t)ftell(stream)};
     rewind(stream);
-    CHECK((file.bytes = malloc(file.size)) && fread(file.bytes, file.size, 1, stream) == 1);
+    CHECK((file.bytes = calloc(file.size + 1, 1)) && fread(file.bytes, file.size, 1, stream) == 1);
     fclose(stream);
     return file;
 }
@@ -178,6 +178,16 @@ static void a_dump_is_decoded(const char *fixtures) {
     SpviReport *report;
     OK(spvi_manifest_parse(json.bytes, json.size, &manifest));
     OK(spvi_decode(dump.bytes, dump.size, &(const SpviManifest *){manifest}, 1, &report));
+
+    // Another module, whose hash differs only in the half that a block does not hold.
+    char *hash = strstr(json.bytes, "\"hash\":");
+    CHECK(hash && (hash = strchr(hash + 7, '"')));
+    hash[1] = hash[1] == '0' ? '1' : '0';
+    SpviManifest *alike;
+    SpviReport *refused;
+    OK(spvi_manifest_parse(json.bytes, json.size, &alike));
+    FAILS(spvi_decode(dump.bytes, dump.size, (const SpviManifest *[]){manifest, alike}, 2, &refused), BAD_INPUT, "end alike");
+    spvi_manifest_destroy(alike);
     spvi_manifest_destroy(manifest);
     free(json.bytes);
     free(dump.bytes);

@@ -12,6 +12,7 @@ mod draws;
 mod endings;
 mod exec;
 mod faults;
+mod generated;
 mod heaps;
 mod libraries;
 mod memory_checks;

@@ -50,6 +50,9 @@ fn every_scenario_gives_the_findings_that_the_harness_gives() {
 fn compare(scenario: String) -> usize {
     let (project, product) = (Project::new(), binary());
     let own = project.cli(&["run", "--format=json", &scenario]);
+    if own.stdout.contains("was skipped: the device lacks") {
+        return 0;
+    }
     // To spare a driver that does not bound its fetches, the harness zeroes the stride of the draw
     // that reaches the last index. The layer then sees a valid draw.
     let is_altered = own.stdout.contains("each fetch reads its first element");

@@ -259,7 +259,7 @@ void main() {
     float best = max(lowest, score + bias);
     float shifted = best - mask; // origin
     float later = shifted;
-    if (gl_WorkGroupID.x == 0) softmax = exp(later); // bug
+    if (gl_WorkGroupID.x == 0) softmax = 0.5 * later; // bug
     float invalid = 0.0 / 0.0; // origin
     if (gl_WorkGroupID.x == 1 && mask < 0.0) spelled = invalid; // bug
 }";

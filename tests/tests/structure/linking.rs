@@ -99,6 +99,9 @@ fn the_helpers_constants_agree_with_the_hosts_layout() {
         ("BLOCK_SLOT_COUNT", block::SLOT_COUNT),
         ("BLOCK_FETCHES", block::FETCHES),
         ("BLOCK_FETCH_COUNT", block::FETCH_COUNT),
+        ("BLOCK_DISPLACED", block::DISPLACED),
+        ("HEADER_ADDRESS_TABLE", header::ADDRESS_TABLE),
+        ("HEADER_PRINTF_LOG", header::PRINTF_LOG),
         ("FETCH_LOCATION", fetch::LOCATION),
         ("FETCH_WORDS", fetch::WORDS),
     ];
@@ -117,7 +120,7 @@ fn the_helpers_constants_agree_with_the_hosts_layout() {
         .lines()
         .filter_map(|line| line.strip_prefix("const ")?.split(' ').next())
     {
-        let is_layout = ["AREA_", "BLOCK_", "FETCH_", "RECORD_"]
+        let is_layout = ["AREA_", "BLOCK_", "FETCH_", "HEADER_", "RECORD_"]
             .iter()
             .any(|prefix| name.starts_with(prefix));
         assert!(

@@ -1,7 +1,7 @@
 //! `vertex-fetch`: how many elements each vertex binding holds at a draw.
 
 use spv_instrument_report::{FetchLimit, Finding, Gap, Notice};
-use spv_instrument_runtime::{BoundRange, FetchPlan};
+use spv_instrument_runtime::FetchPlan;
 
 use super::subject::{Command, Origin};
 use crate::state::{Shaders, VertexBuffer, VertexSource};
@@ -41,13 +41,7 @@ impl Limits {
                 (&self.plan.get_or_insert_with(make).1, true)
             }
         };
-        let limits = plan.limits(|number| {
-            let range = vertex.range(number)?;
-            Some(BoundRange {
-                stride: range.stride.filter(|_| dynamic_strides),
-                ..range
-            })
-        });
+        let limits = plan.limits(|number| vertex.range(number, dynamic_strides));
         self.limits.clear();
         limits.for_each(|limit| {
             self.limits

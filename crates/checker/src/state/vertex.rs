@@ -22,6 +22,8 @@ struct Binding {
     /// The bytes of the range, or `None` for a null buffer.
     size: Option<u64>,
     stride: Option<u32>,
+    /// What is checked against, whichever stride the driver is given.
+    assumed_stride: Option<u32>,
 }
 
 #[derive(Default)]
@@ -66,12 +68,18 @@ impl VertexState {
 
     /// What is bound to a binding, unless that is a null buffer.
     #[inline]
-    pub fn range(&self, number: u32) -> Option<BoundRange> {
+    pub fn range(&self, number: u32, dynamic_strides: bool) -> Option<BoundRange> {
         let binding = self.bindings.get(number as usize)?;
         Some(BoundRange {
             size: binding.size?,
-            stride: binding.stride,
+            stride: (binding.assumed_stride).or(binding.stride.filter(|_| dynamic_strides)),
         })
+    }
+
+    pub fn assume_stride(&mut self, number: u32, stride: u32) {
+        if let Some(binding) = self.binding(number) {
+            binding.assumed_stride = Some(stride);
+        }
     }
 
     pub fn set_stride(&mut self, number: u32, stride: u64) {

@@ -49,6 +49,12 @@ impl StepCommands<'_> {
                 )
             };
         }
+        if let Some(checking) = &device.checking {
+            for &(binding, stride) in &self.vertices.zeroed_strides {
+                // SAFETY: as for `record`.
+                unsafe { checking.checker.assume_stride(commands, binding, stride) };
+            }
+        }
         if let Some(indices) = draw.indices {
             let ty = match indices.width {
                 1 => vk::IndexType::UINT8_KHR,

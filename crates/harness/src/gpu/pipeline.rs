@@ -47,7 +47,12 @@ impl Recipe<'_> {
             .collect();
         let mut stages = Vec::new();
         for ((shader, entry), constants) in shaders.iter().zip(&entries).zip(&constants) {
-            let rewritten = device.adapter.target.quirks.bearable(&shader.words);
+            // The checker needs the debug info, and does this itself to what it instruments.
+            let runs_as_it_is = shader.stored_manifest().is_some() || !shader.is_checked();
+            let quirks = device.adapter.target.quirks;
+            let rewritten = runs_as_it_is
+                .then(|| quirks.bearable(&shader.words))
+                .flatten();
             let info = vk::ShaderModuleCreateInfo::default()
                 .code(rewritten.as_deref().unwrap_or(&shader.words));
             // SAFETY: drivers trust SPIR-V to be valid, which is why scenarios run in a process of their own.

@@ -18,6 +18,8 @@ pub(super) struct VertexState {
     pub ranges: Vec<(vk::Buffer, u64, u64)>,
     pub attributes: Vec<vk::VertexInputAttributeDescription>,
     pub divisors: Vec<vk::VertexInputBindingDivisorDescriptionKHR>,
+    /// The bindings whose stride is 0 to spare the driver, with the scenario's own.
+    pub zeroed_strides: Vec<(u32, u32)>,
     pub notices: Vec<Notice>,
 }
 
@@ -46,12 +48,12 @@ impl VertexState {
             });
             if reach > range.size + MAX_PADDING {
                 reach = end;
-                if !scope.device.adapter.target.quirks.bounds_vertex_fetches {
-                    description.stride = 0;
-                    state.notices.push(Notice::new(format!(
-                        "the draw reaches too far past vertex binding {binding} to be padded, so each fetch reads its first element"
-                    )));
-                }
+                state
+                    .zeroed_strides
+                    .push((binding, std::mem::take(&mut description.stride)));
+                state.notices.push(Notice::new(format!(
+"the draw reaches too far past vertex binding {binding} to be padded, so each fetch reads its first element"
+)));
             }
             state.ranges.push(if reach > range.size {
                 let mut copy = scope.buffer(

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use spv_instrument_checker::Target;
-use spv_instrument_core::{Options, is_instrumented};
+use spv_instrument_core::{Instrumented, Options, is_instrumented};
 use spv_instrument_ir::spirv::Capability;
 use spv_instrument_ir::{EntryPoint, Interface, Module, native_words};
 use spv_instrument_report::{Checks, Manifest, ModuleHash, Route, Stage};
@@ -75,17 +75,14 @@ impl Loaded {
         interface
     }
 
-    pub fn add_needs(&self, needs: &mut Needs) {
-        let has_capability = |name: &str| {
-            name.parse()
-                .is_ok_and(|capability| self.module.has_capability(capability))
+    pub fn add_needs(&self, instrumented: Option<&Module>, needs: &mut Needs) {
+        let declares = |module: &Module, name: &str| match name.parse() {
+            Ok(capability) => module.has_capability(capability),
+            Err(_) => module.extension(name).is_some(),
         };
+        // Instrumenting replaces aborts, so the device need not have them.
         needs.add_spirv(|name| {
-            if name.starts_with("SPV_") {
-                self.module.extension(name).is_some()
-            } else {
-                has_capability(name)
-            }
+            declares(&self.module, name) && instrumented.is_none_or(|module| declares(module, name))
         });
     }
 }
@@ -134,7 +131,7 @@ fn key(file: &ShaderFile) -> Key {
 #[derive(Default)]
 pub(crate) struct Library {
     loaded: HashMap<Key, Rc<Loaded>>,
-    previews: HashMap<(Key, Use), Arc<Manifest>>,
+    previews: HashMap<(Key, Use), (Arc<Manifest>, Module)>,
 }
 
 impl Library {
@@ -148,27 +145,39 @@ impl Library {
     }
 
     /// What will be checked in an entry point, if anything is asked for or it came with checks.
+    /// Adds what its code needs of the device to `needs`.
     pub(super) fn manifest(
         &mut self,
         file: &ShaderFile,
         target: &Target,
         used: Use,
+        needs: &mut Needs,
     ) -> Result<Option<Arc<Manifest>>> {
         let loaded = self.load(file)?;
         let key = (key(file), used);
         let (entry, stage, constants, options) = &key.1;
         if loaded.manifest.is_some() || !adds_anything(options) {
+            loaded.add_needs(None, needs);
             return Ok(loaded.manifest.clone());
         }
         if !self.previews.contains_key(&key) {
             let preview = target.preview(&loaded.words, options, (entry, *stage), constants);
-            let mut manifest = preview.map_err(|error| {
+            let refused = |error: &dyn std::fmt::Display| {
                 file.place
                     .mistake(format!("{}: {error}", file.path.display()))
-            })?;
+            };
+            let Instrumented {
+                words,
+                mut manifest,
+                ..
+            } = preview.map_err(|error| refused(&error))?;
+            let module = Module::parse(&words).map_err(|error| refused(&error))?;
             manifest.name = Some(file.name.clone());
-            self.previews.insert(key.clone(), Arc::new(manifest));
+            self.previews
+                .insert(key.clone(), (Arc::new(manifest), module));
         }
-        Ok(self.previews.get(&key).cloned())
+        let preview = self.previews.get(&key);
+        loaded.add_needs(preview.map(|(_, module)| module), needs);
+        Ok(preview.map(|(manifest, _)| Arc::clone(manifest)))
     }
 }

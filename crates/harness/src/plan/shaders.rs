@@ -83,7 +83,6 @@ impl Planner<'_> {
             entry,
         } in &chosen
         {
-            loaded.add_needs(&mut self.needs);
             stages::names(*stage)
                 .feature
                 .iter()
@@ -111,9 +110,9 @@ impl Planner<'_> {
                 shader.constants.bits.clone(),
                 options.clone(),
             );
-            shader.manifest = self
-                .library
-                .manifest(chosen.file, &self.adapter.target, used)?;
+            shader.manifest =
+                self.library
+                    .manifest(chosen.file, &self.adapter.target, used, &mut self.needs)?;
             shader
                 .manifest
                 .iter()

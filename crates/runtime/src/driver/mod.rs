@@ -14,8 +14,7 @@ pub struct Quirks {
     pub no_non_uniform_lengths: bool,
     /// lavapipe runs a short branch that no invocation takes, and loads through any address in it.
     pub runs_untaken_branches: bool,
-    /// lavapipe keeps vertex fetches within their buffers, robust or not.
-    pub bounds_vertex_fetches: bool,
+
     is_swiftshader: bool,
 }
 
@@ -28,7 +27,7 @@ impl Quirks {
         Self {
             no_non_uniform_lengths: is_swiftshader,
             runs_untaken_branches: is_lavapipe,
-            bounds_vertex_fetches: is_lavapipe,
+
             is_swiftshader,
         }
     }
