@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use crate::{
-    Disassembler, Function, Module, Unit,
+    Function, Module, Unit,
     grammar::{self, Content, Descriptor},
 };
 
@@ -232,13 +232,6 @@ impl<'m> Instruction<'m> {
             1
         };
         grammar::classify(self.opcode(), self.operands(), case_words)
-    }
-}
-
-/// One line of assembly, with ids as numbers.
-impl fmt::Debug for Instruction<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Disassembler::with_numbers(self.module).line(self.inst))
     }
 }
 

@@ -32,6 +32,7 @@ mod instruction;
 mod interface;
 mod interned;
 mod layout;
+mod limits;
 mod link;
 mod module;
 mod parse;
@@ -52,11 +53,10 @@ use grammar::opcode_name;
 pub use instruction::{Id, Inst, Instruction, string_words};
 pub use interface::{Interface, Resource, ResourceKind, SpecConstant, StageVariable};
 pub use layout::{Placed, Step};
+pub use limits::{MAX_ID_BOUND, MAX_INSTRUCTIONS, MAX_MODULE_BYTES, MAX_TYPE_DEPTH};
 pub use link::Linker;
 pub use module::{Module, Section};
-pub use parse::{
-    MAX_ID_BOUND, MAX_INSTRUCTIONS, MAX_MODULE_BYTES, MAX_TYPE_DEPTH, native_words, words,
-};
+pub use parse::{native_words, words};
 pub use source::{FileId, Location, SourceFile, SourceMap};
 pub use spirv;
 pub use split::Selection;

@@ -9,20 +9,12 @@ use rustc_hash::FxHashMap;
 use spirv::{MAGIC_NUMBER, Op};
 
 use crate::{
-    Error, Function, Id, Inst, Module, Section,
+    Error, Function, Id, Inst, MAX_ID_BOUND, MAX_INSTRUCTIONS, MAX_MODULE_BYTES, MAX_TYPE_DEPTH,
+    Module, Section,
     function::FunctionData,
     grammar::Descriptor,
     module::{HEADER_WORDS, NO_INST, Node},
 };
-
-/// The largest module that is read.
-pub const MAX_MODULE_BYTES: usize = 64 << 20;
-/// The most instructions that are read. Real code reaches [`MAX_MODULE_BYTES`] at about as many.
-pub const MAX_INSTRUCTIONS: u32 = 1 << 22;
-/// The largest id bound that is read or written, which is SPIR-V's own universal limit.
-pub const MAX_ID_BOUND: u32 = 0x3f_ffff;
-/// The deepest nesting of arrays and structs that is read.
-pub const MAX_TYPE_DEPTH: u32 = 512;
 
 /// A file's bytes as words, in the file's byte order.
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>, Error> {

@@ -22,7 +22,7 @@ pub(crate) struct Resources<'a> {
 
 impl<'a> Resources<'a> {
     pub fn new(scope: &'a Scope<'a>, plan: &'a Plan) -> Result<Self> {
-        let (device, scenario) = (scope.device, &plan.scenario);
+        let (device, objects) = (scope.device, &plan.scenario.objects);
         let mut usage = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
@@ -31,7 +31,7 @@ impl<'a> Resources<'a> {
         if device.adapter.support.has("bufferDeviceAddress") {
             usage |= Usage::SHADER_DEVICE_ADDRESS;
         }
-        let sizes: Vec<_> = scenario
+        let sizes: Vec<_> = objects
             .buffers
             .iter()
             .map(|buffer| buffer.data.size as u64)
@@ -39,24 +39,24 @@ impl<'a> Resources<'a> {
         let mut buffers = scope.buffers(&sizes, PADDING, usage, Reader::Device)?;
         let addresses: Vec<_> = buffers.iter().map(|buffer| buffer.address).collect();
         let address_of = |id: BufferId| addresses[id.0];
-        for (buffer, spec) in buffers.iter_mut().zip(&scenario.buffers) {
+        for (buffer, spec) in buffers.iter_mut().zip(&objects.buffers) {
             device.name(buffer.handle(), &spec.name)?;
             spec.data.write(buffer.bytes_mut(), &address_of);
         }
         let mut images = Vec::new();
-        for (spec, &usage) in scenario.images.iter().zip(&plan.image_usage) {
+        for (spec, &usage) in objects.images.iter().zip(&plan.image_usage) {
             let image = GpuImage::new(scope, spec, usage)?;
             image.fill(device, &address_of)?;
             images.push(image);
         }
-        let structures = scenario
+        let structures = objects
             .structures
             .iter()
             .map(|spec| structure::build(scope, spec));
         Ok(Self {
             device,
             buffers,
-            names: scenario
+            names: objects
                 .buffers
                 .iter()
                 .map(|spec| spec.name.as_str())

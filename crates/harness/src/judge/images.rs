@@ -84,7 +84,7 @@ impl Judge<'_> {
         expected: &ImageExpectation,
         place: Place,
     ) -> Result<Verdict> {
-        let image = &self.scenario[id];
+        let image = &self.objects[id];
         let texels = Texels {
             image,
             size: image.level_size(expected.level),

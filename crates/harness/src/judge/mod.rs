@@ -12,14 +12,14 @@ use spv_instrument_report::{Check, Finding};
 use crate::error::Result;
 use crate::gpu::Resources;
 use crate::plan::StepPlan;
-use crate::scenario::{Expect, Expectation, Scenario};
+use crate::scenario::{Expect, Expectation, Objects};
 use crate::{Outcome, Settings};
 
 /// What is wrong, or nothing for an expectation that is met.
 type Verdict = Option<String>;
 
 pub(crate) struct Judge<'a> {
-    pub scenario: &'a Scenario,
+    pub objects: &'a Objects,
     pub planned: &'a StepPlan,
     pub resources: &'a Resources<'a>,
     pub findings: &'a [Finding],
@@ -44,7 +44,7 @@ impl Judge<'_> {
                     &address_of,
                 );
                 return Ok(differences.message(
-                    &format!("buffer `{}`", self.scenario[range.buffer].name),
+                    &format!("buffer `{}`", self.objects[range.buffer].name),
                     "values",
                 ));
             }

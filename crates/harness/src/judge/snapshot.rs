@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::gpu::Resources;
 use crate::scalar::little_endian;
-use crate::scenario::{BufferId, ImageId, Scenario};
+use crate::scenario::{BufferId, ImageId, Objects};
 
 /// A description and the bytes of a buffer, or of one level and layer of an image.
 type Content = (String, Vec<u8>);
@@ -14,8 +14,8 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn take(scenario: &Scenario, resources: &Resources<'_>) -> Result<Self> {
-        let buffers = (0..).map(BufferId).zip(&scenario.buffers);
+    pub fn take(objects: &Objects, resources: &Resources<'_>) -> Result<Self> {
+        let buffers = (0..).map(BufferId).zip(&objects.buffers);
         let mut contents: Vec<_> = buffers
             .clone()
             .map(|(id, buffer)| {
@@ -27,7 +27,7 @@ impl Snapshot {
             .collect();
         for (id, image) in (0..)
             .map(ImageId)
-            .zip(&scenario.images)
+            .zip(&objects.images)
             .filter(|(_, image)| image.samples == 1)
         {
             for (level, layer) in (0..image.levels)

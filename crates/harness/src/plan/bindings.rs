@@ -384,7 +384,7 @@ impl Planner<'_> {
         place: Place,
     ) -> Result<(ImageRange, vk::ImageViewType)> {
         use vk::{ImageType as Type, ImageViewType as View};
-        let image = &self.scenario[range.image];
+        let image = &self.objects[range.image];
         let mismatch = |what: &str| place.mistake(format!("{declared}, which must be {what}"));
         let wanted = declared
             .resource

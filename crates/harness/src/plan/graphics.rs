@@ -36,7 +36,7 @@ impl Planner<'_> {
             )));
         }
         for location in raster.colors.len() as u32..written {
-            let image = self.scenario.add_image(raster.unnamed_image(
+            let image = self.objects.add_image(raster.unnamed_image(
                 "color",
                 default_format(class_at(outputs, location)),
                 place,
@@ -53,7 +53,7 @@ impl Planner<'_> {
             });
         }
         for (location, color) in (0..).zip(&mut raster.colors) {
-            let texel = &self.scenario[color.target.range.image].texel;
+            let texel = &self.objects[color.target.range.image].texel;
             let Some(class) = class_at(outputs, location) else {
                 // What a shader does not write would be undefined.
                 color.blend.color_write_mask = Default::default();

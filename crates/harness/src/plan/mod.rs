@@ -5,6 +5,7 @@ mod constants;
 mod declared;
 mod graphics;
 mod library;
+mod planner;
 mod shaders;
 mod step;
 
@@ -14,6 +15,7 @@ pub(crate) use declared::Declared;
 pub(crate) use graphics::default_format;
 pub use library::MAX_MANIFEST_BYTES;
 pub(crate) use library::{Library, Loaded};
+use planner::Planner;
 pub(crate) use shaders::{Shader, stages_of};
 use spv_instrument_core::Options;
 use spv_instrument_report::{Check, Checks, Pending, Route};
@@ -31,16 +33,6 @@ pub(crate) struct Plan {
     /// One for each image.
     pub image_usage: Vec<vk::ImageUsageFlags>,
     pub needs: Needs,
-}
-
-struct Planner<'a> {
-    adapter: &'a Adapter,
-    settings: &'a Settings,
-    library: &'a mut Library,
-    /// All but its steps.
-    scenario: Scenario,
-    image_usage: Vec<vk::ImageUsageFlags>,
-    needs: Needs,
 }
 
 impl Plan {
@@ -72,40 +64,41 @@ impl Plan {
             }
             needs.add(name);
         }
-        needs.add_if(!scenario.structures.is_empty(), "accelerationStructure");
+        needs.add_if(
+            !scenario.objects.structures.is_empty(),
+            "accelerationStructure",
+        );
         needs.add_if(
             scenario
+                .objects
                 .buffers
                 .iter()
                 .any(|buffer| buffer.data.has_address()),
             "bufferDeviceAddress",
         );
-        let mut steps = std::mem::take(&mut scenario.steps);
-        let image_usage = vec![Default::default(); scenario.images.len()];
+
+        let image_usage = vec![Default::default(); scenario.objects.images.len()];
         let mut planner = Planner {
             adapter,
             settings,
             library,
-            scenario,
+            objects: &mut scenario.objects,
             image_usage,
             needs,
         };
-        let planned: Vec<_> = steps
+        let planned: Vec<_> = scenario
+            .steps
             .iter_mut()
             .inspect(|_| alive())
             .map(|step| planner.step(step))
             .collect::<Result<_>>()?;
         let Planner {
-            mut scenario,
-            image_usage,
-            needs,
-            ..
+            image_usage, needs, ..
         } = planner;
         if settings.options.checks != Checks::NONE {
-            check_breakpoints(&steps, &planned)?;
+            check_breakpoints(&scenario.steps, &planned)?;
         }
-        scenario.steps = steps;
-        scenario.check_size()?;
+        scenario.objects.check_size()?;
         Ok(Self {
             scenario,
             steps: planned,
@@ -178,7 +171,7 @@ impl Planner<'_> {
         for expectation in &mut step.expect {
             if let Expect::Image(expected) = &mut expectation.what {
                 expected.image = expected.image.or(first_target);
-                expected.check(&self.scenario, expectation.place)?;
+                expected.check(self.objects, expectation.place)?;
             }
         }
         Ok(planned)

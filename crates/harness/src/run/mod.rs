@@ -211,7 +211,7 @@ impl Run<'_> {
         }
         let is_compared = self.settings.compare && plan.scenario.compare && self.is_clean();
         is_compared
-            .then(|| Snapshot::take(&plan.scenario, &executor.resources))
+            .then(|| Snapshot::take(&plan.scenario.objects, &executor.resources))
             .transpose()
     }
 
@@ -261,16 +261,11 @@ impl Run<'_> {
         }
         executed.ended?;
         for expectation in &step.expect {
-            let (scenario, resources, findings) = (
-                &plan.scenario,
-                &executor.resources,
-                &executed.results.findings,
-            );
             let mut judge = Judge {
-                scenario,
+                objects: &plan.scenario.objects,
                 planned,
-                resources,
-                findings,
+                resources: &executor.resources,
+                findings: &executed.results.findings,
                 settings: self.settings,
                 outcome: &mut self.outcome,
             };

@@ -80,8 +80,8 @@ impl ImageRange {
             );
             Ok((first, count))
         };
-        let (level, levels) = span("level", "levels", context.scenario[image].levels)?;
-        let (layer, layers) = span("layer", "layers", context.scenario[image].layers)?;
+        let (level, levels) = span("level", "levels", context.objects[image].levels)?;
+        let (layer, layers) = span("layer", "layers", context.objects[image].layers)?;
         Ok(Self {
             image,
             level,

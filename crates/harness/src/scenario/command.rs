@@ -195,7 +195,7 @@ impl Indices {
     fn read(name: Node<'_>, table: &Table<'_>, context: &Context<'_>) -> Result<Self> {
         const WIDTHS: &[(&str, u64)] = &[("u8", 1), ("u16", 2), ("u32", 4)];
         let range = context.range(name, table.or("index_offset", 0, Node::integer)?, None)?;
-        let declared = context.scenario[range.buffer].data.integer_width();
+        let declared = context.objects[range.buffer].data.integer_width();
         let width = table
             .optional("index_type", |node| node.choice(WIDTHS))?
             .or(declared);

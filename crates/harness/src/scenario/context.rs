@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::node::{Entry, Node, Table, one_of};
 use super::{
-    Buffer, BufferId, BufferRange, Data, Image, ImageId, MAX_BYTES, Sampler, Scenario, Structure,
+    Buffer, BufferId, BufferRange, Data, Image, ImageId, MAX_BYTES, Objects, Sampler, Structure,
     StructureId,
 };
 use crate::error::{Place, Result, ensure};
@@ -13,7 +13,7 @@ use crate::error::{Place, Result, ensure};
 /// What has been read so far, and the names that the rest may use.
 pub(super) struct Context<'a> {
     pub folder: &'a Path,
-    pub scenario: Scenario,
+    pub objects: Objects,
     buffers: Vec<Entry<'a>>,
     images: Vec<Entry<'a>>,
     samplers: Vec<Entry<'a>>,
@@ -27,7 +27,7 @@ impl<'a> Context<'a> {
         let entries = |key| table.or(key, Vec::new(), Node::entries);
         Ok(Self {
             folder,
-            scenario: Scenario::default(),
+            objects: Objects::default(),
             buffers: entries("buffers")?,
             images: entries("images")?,
             samplers: entries("samplers")?,
@@ -45,20 +45,20 @@ impl<'a> Context<'a> {
                 node.place,
                 "a buffer needs at least one byte: give it data or a `size`"
             );
-            self.scenario.buffers.push(Buffer {
+            self.objects.buffers.push(Buffer {
                 name: key.to_owned(),
                 data,
             });
         }
         for &Entry { key, node, .. } in &self.images {
             let image = Image::read(key, node, self)?;
-            self.scenario.images.push(image);
+            self.objects.images.push(image);
         }
         for entry in &self.samplers {
             Sampler::read(entry.node)?;
         }
         for entry in &self.structures {
-            self.scenario.structures.push(Structure::read(entry.node)?);
+            self.objects.structures.push(Structure::read(entry.node)?);
         }
         Ok(())
     }
@@ -94,7 +94,7 @@ impl<'a> Context<'a> {
     /// `size` bytes of the buffer `name` from `offset`, or all the rest.
     pub fn range(&self, name: Node<'_>, offset: u64, size: Option<u64>) -> Result<BufferRange> {
         let buffer = self.live_buffer(name)?;
-        let length = self.scenario[buffer].data.size as u64;
+        let length = self.objects[buffer].data.size as u64;
         ensure!(
             offset < length,
             name.place,

@@ -8,7 +8,7 @@ use toml::de::DeValue;
 
 use super::data::CONTENT_KEYS;
 use super::node::{Node, Table};
-use super::{BufferRange, Context, Data, ImageId, Scenario, shader};
+use super::{BufferRange, Context, Data, ImageId, Objects, shader};
 use crate::error::{Place, Result, ensure};
 use crate::scalar::Number;
 
@@ -184,8 +184,8 @@ impl ImageExpectation {
     }
 
     /// Checks that the image has what is to be read.
-    pub fn check(&self, scenario: &Scenario, place: Place) -> Result<()> {
-        let image = &scenario[self
+    pub fn check(&self, objects: &Objects, place: Place) -> Result<()> {
+        let image = &objects[self
             .image
             .ok_or_else(|| place.mistake("expected `image`, as this step has no colour target"))?];
         ensure!(

@@ -8,6 +8,7 @@ mod data;
 mod expect;
 mod image;
 mod node;
+mod objects;
 mod raster;
 mod sampler;
 mod shader;
@@ -26,6 +27,7 @@ pub(crate) use data::Data;
 pub(crate) use expect::{Expect, Expectation, FindingPattern, ImageExpectation, ImageTest};
 pub(crate) use image::{DEPTH32, Image, RGBA8};
 pub(crate) use node::one_of;
+pub(crate) use objects::{BufferId, BufferRange, ImageId, MAX_BYTES, Objects, StructureId};
 pub(crate) use raster::{ColorTarget, Raster, Target};
 pub(crate) use sampler::Sampler;
 pub(crate) use shader::{Compilation, DebugInfo, ShaderFile};
@@ -36,47 +38,17 @@ pub(crate) use vertex::VertexBuffer;
 use crate::error::{Place, Result, ensure};
 use context::Context;
 use node::{Entry, Node, Table};
+use objects::Buffer;
 use step::Inherited;
 
-/// The most that a scenario's buffers and images may take together.
-pub(crate) const MAX_BYTES: usize = 1 << 30;
-
-/// An index into [`Scenario::buffers`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct BufferId(pub usize);
-
-/// An index into [`Scenario::images`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ImageId(pub usize);
-
-/// An index into [`Scenario::structures`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct StructureId(pub usize);
-
 #[derive(Debug)]
-pub(crate) struct Buffer {
-    pub name: String,
-    pub data: Data,
-}
-
-/// Bytes that lie within a buffer.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct BufferRange {
-    pub buffer: BufferId,
-    pub offset: u64,
-    pub size: u64,
-}
-
-#[derive(Debug, Default)]
 pub(crate) struct Scenario {
     /// Features and extensions by their Vulkan names.
     pub requires: Vec<(String, Place)>,
     /// Whether its results are the same in every run, so that two runs can be compared.
     pub compare: bool,
     pub timeout: Option<Duration>,
-    pub buffers: Vec<Buffer>,
-    pub images: Vec<Image>,
-    pub structures: Vec<Structure>,
+    pub objects: Objects,
     pub steps: Vec<Step>,
 }
 
@@ -100,64 +72,29 @@ impl Scenario {
             "format requires timeout compare buffers images samplers acceleration_structures step";
         let table = Table::new(entries, Place(0), &[keys, Inherited::KEYS])?;
         let mut context = Context::new(&table, folder)?;
-        context.scenario.requires =
-            table.list("requires", |node| Ok((node.owned_string()?, node.place)))?;
-        context.scenario.timeout = table.optional("timeout", seconds)?;
-        context.scenario.compare = table.or("compare", true, Node::boolean)?;
+        let requires = table.list("requires", |node| Ok((node.owned_string()?, node.place)))?;
+        let timeout = table.optional("timeout", seconds)?;
+        let compare = table.or("compare", true, Node::boolean)?;
         context.read_resources()?;
         let inherited = Inherited::default().with(&table, folder)?;
-        for node in table.get("step").map(Node::items).unwrap_or_default() {
-            let step = Step::read(node, &inherited, &mut context)?;
-            context.scenario.steps.push(step);
-        }
+        let steps = table.get("step").map(Node::items).unwrap_or_default();
+        let steps = steps
+            .into_iter()
+            .map(|node| Step::read(node, &inherited, &mut context))
+            .collect::<Result<Vec<_>>>()?;
         ensure!(
-            !context.scenario.steps.is_empty(),
+            !steps.is_empty(),
             Place(0),
             "expected at least one [[step]]"
         );
-        context.scenario.check_size()?;
-        Ok(context.scenario)
-    }
-
-    pub fn check_size(&self) -> Result<()> {
-        let buffers = self
-            .buffers
-            .iter()
-            .map(|buffer| (buffer.data.size, buffer.data.place));
-        let mut total = 0usize;
-        for (bytes, place) in
-            buffers.chain(self.images.iter().map(|image| (image.bytes(), image.place)))
-        {
-            total = total.saturating_add(bytes);
-            ensure!(
-                total <= MAX_BYTES,
-                place,
-                "with this, buffers and images pass the limit of {} MiB",
-                MAX_BYTES >> 20
-            );
-        }
-        Ok(())
-    }
-
-    pub fn add_image(&mut self, image: Image) -> ImageId {
-        self.images.push(image);
-        ImageId(self.images.len() - 1)
-    }
-}
-
-impl std::ops::Index<BufferId> for Scenario {
-    type Output = Buffer;
-
-    fn index(&self, id: BufferId) -> &Buffer {
-        &self.buffers[id.0]
-    }
-}
-
-impl std::ops::Index<ImageId> for Scenario {
-    type Output = Image;
-
-    fn index(&self, id: ImageId) -> &Image {
-        &self.images[id.0]
+        context.objects.check_size()?;
+        Ok(Self {
+            requires,
+            compare,
+            timeout,
+            objects: context.objects,
+            steps,
+        })
     }
 }
 

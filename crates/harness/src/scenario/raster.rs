@@ -113,7 +113,7 @@ impl Raster {
     /// Takes the size, samples and layers from the targets.
     fn fit(&mut self, size: Option<[u32; 2]>, context: &Context<'_>) -> Result<()> {
         let shape = |target: Target| {
-            let image = &context.scenario[target.range.image];
+            let image = &context.objects[target.range.image];
             let [width, height, _] = image.level_size(target.range.level);
             ([width, height], image.samples, target.range.layers)
         };
@@ -141,7 +141,7 @@ impl Raster {
         let table = node.table_or("image", &["image level layer layers clear blend resolve"])?;
         let mut target = Target::read(context.image(table.required("image")?)?, &table, context)?;
         target.clear = target.clear.or(self.clear);
-        let image = &context.scenario[target.range.image];
+        let image = &context.objects[target.range.image];
         ensure!(
             !image.texel.is_depth(),
             node.place,
@@ -150,7 +150,7 @@ impl Raster {
         let resolve = table.optional("resolve", |name| {
             let mut into = Target::whole(context.image(name)?, name.place, target.range.layers);
             into.range.layer = target.range.layer;
-            let other = &context.scenario[into.range.image];
+            let other = &context.objects[into.range.image];
             let alike = (other.texel.format, other.ty, other.size, other.layers)
                 == (image.texel.format, image.ty, image.size, image.layers);
             ensure!(
@@ -172,11 +172,11 @@ impl Raster {
         let image = match table.get("image").filter(|node| !node.value.is_bool()) {
             Some(name) => context.image(name)?,
             None => context
-                .scenario
+                .objects
                 .add_image(self.unnamed_image("depth", DEPTH32, node.place)?),
         };
         ensure!(
-            context.scenario[image].texel.is_depth(),
+            context.objects[image].texel.is_depth(),
             node.place,
             "expected an image with a depth format such as D32_SFLOAT"
         );
@@ -207,7 +207,7 @@ impl Target {
 
     fn read(image: ImageId, table: &Table<'_>, context: &Context<'_>) -> Result<Self> {
         ensure!(
-            context.scenario[image].ty == vk::ImageType::TYPE_2D,
+            context.objects[image].ty == vk::ImageType::TYPE_2D,
             table.place,
             "a target must be a 2D image"
         );

@@ -3,6 +3,8 @@
 mod literals;
 mod names;
 
+use std::fmt;
+
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
@@ -78,5 +80,12 @@ impl<'m> Disassembler<'m> {
                 name.unwrap_or_else(|| literals::enumerant(kind, word))
             }
         })
+    }
+}
+
+/// One line of assembly, with ids as numbers.
+impl fmt::Debug for Instruction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Disassembler::with_numbers(self.module).line(self.inst()))
     }
 }
