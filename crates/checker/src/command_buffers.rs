@@ -105,9 +105,12 @@ pub unsafe fn reset_pool(device: &Device, pool: vk::CommandPool) {
         .read(pool, |members| Vec::from_iter(members.iter().copied()));
     for handle in members.unwrap_or_default() {
         // SAFETY: whoever has the pool to itself has its command buffers too.
-        device
-            .queues
-            .retire(unsafe { with_recorder(handle, |_, recorder| recorder.reset()) });
+        unsafe {
+            with_recorder(handle, |_, recorder| {
+                recorder.reset(|old| device.queues.retire(old));
+                Some(())
+            })
+        };
     }
 }
 
@@ -125,9 +128,9 @@ pub fn forget(handles: impl IntoIterator<Item = vk::CommandBuffer>) {
         .filter_map(|handle| Arc::into_inner(RECORDS.remove(handle)?))
     {
         record
-            .device
-            .queues
-            .retire(record.recorder.into_inner().reset());
+            .recorder
+            .into_inner()
+            .reset(|old| record.device.queues.retire(old));
     }
 }
 

@@ -65,6 +65,8 @@ pub struct ResultsBuffer<M> {
     pub memory: M,
     offsets: Offsets,
     modules: FxHashMap<(ModuleId, Slot), Known>,
+    /// For the first modules of the last command: the row, and the address of its manifest in `modules`.
+    recent: [Option<((ModuleId, Slot), usize)>; 4],
     inputs: Vec<u32>,
 }
 
@@ -75,6 +77,7 @@ impl<M: Memory> ResultsBuffer<M> {
             offsets: Offsets::new(&mut memory, capacity, alignment)?,
             memory,
             modules: FxHashMap::default(),
+            recent: [None; 4],
             inputs: Vec::new(),
         })
     }
@@ -88,16 +91,26 @@ impl<M: Memory> ResultsBuffer<M> {
     #[inline]
     pub fn push(&mut self, request: &Request<'_>) -> Option<u32> {
         self.inputs.clear();
-        for module in request.modules {
-            let known = self.modules.get(&module.row);
-            let is_known =
-                known.is_some_and(|known| Arc::ptr_eq(&known.manifest, module.manifest()));
+        for (place, module) in request.modules.iter().enumerate() {
+            let key = Some((module.row, Arc::as_ptr(module.manifest()).addr()));
+            let is_known = self.recent.get(place) == Some(&key) || self.look_up(place, module);
             if !is_known || module.demands.inputs > 0 {
                 self.add_module(module, request)?;
             }
         }
         let modules = request.uses(&self.inputs);
         self.offsets.push(&mut self.memory, request.draw, modules)
+    }
+
+    /// Whether `module` has been added. The command has it at `place`.
+    #[inline(never)]
+    fn look_up(&mut self, place: usize, module: &Module) -> bool {
+        let known = self.modules.get(&module.row);
+        let is_known = known.is_some_and(|known| Arc::ptr_eq(&known.manifest, module.manifest()));
+        if let Some(recent) = self.recent.get_mut(place).filter(|_| is_known) {
+            *recent = Some((module.row, Arc::as_ptr(module.manifest()).addr()));
+        }
+        is_known
     }
 
     /// Remembers `module` for decoding, and appends its inputs.
@@ -158,5 +171,6 @@ impl<M: Memory> ResultsBuffer<M> {
         }
         self.offsets.restart(&mut self.memory);
         self.modules.clear();
+        self.recent = [None; 4];
     }
 }

@@ -32,7 +32,7 @@ pub(crate) struct Chunk {
 
 impl Chunk {
     /// Gives `None` where the command needs another chunk.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, request: &Request<'_>) -> Option<Binding> {
         if let Some(spare) = &mut self.spare_records {
             let mut needs = request

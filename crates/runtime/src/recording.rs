@@ -71,7 +71,7 @@ impl Recording {
     }
 
     /// The same, where `input` gives the word for each of a module's inputs but its coverage counters.
-    #[inline]
+    #[inline(always)]
     pub fn push_with_inputs(
         &mut self,
         draw: &Draw<'_>,

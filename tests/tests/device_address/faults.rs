@@ -3,7 +3,9 @@
 use serde_json::Value;
 use spv_instrument_tests::{Project, feature, require};
 
-use crate::{BUILDS, GLSL_TYPES, at, fault, kernel, require_addresses, result, run, step, warning};
+use crate::{
+    BUILDS, GLSL_TYPES, at, fault, kernel, require_addresses, result, run, runnable, step, warning,
+};
 
 const IN_A_BUFFER: &str = "VUID-RuntimeSpirv-PhysicalStorageBuffer64-11819";
 
@@ -136,7 +138,7 @@ fn failing_writes_leave_both_buffers_alone() {
         "{}, {unchanged}",
         fault("is out of the bounds of its buffer")
     );
-    for build in BUILDS {
+    for build in BUILDS.map(runnable) {
         let (project, mut steps) = (Project::new(), String::new());
         for (name, write) in [
             ("store", "p.at[n] = n"),

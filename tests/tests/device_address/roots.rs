@@ -131,7 +131,7 @@ fn a_root_read_from_memory_is_looked_up_again_when_it_changes() {
     require_addresses!();
     let functions = "layout(buffer_reference) buffer Table { Words rows[2]; };";
     let body = "result = 0; for (int i = 0; i < 4; i++) result += Table(p).rows[i & 1].at[i == 2 ? n : 0];";
-    for build in BUILDS {
+    for build in BUILDS.map(runnable) {
         let project = Project::new();
         let shader = project.glsl_as(build, "rows.comp", &kernel(functions, body));
         let overrun = format!("{}, {}", warning(), result(700));
@@ -191,7 +191,7 @@ fn a_root_that_says_nothing_certain_raises_no_alarm() {
             200,
         ),
     ];
-    for build in BUILDS {
+    for build in BUILDS.map(runnable) {
         let (project, mut steps) = (Project::new(), String::new());
         for (number, (body, p, n, value)) in cases.iter().enumerate() {
             let shader = project.glsl_as(build, &format!("{number}.comp"), &kernel("", body));
@@ -228,7 +228,7 @@ fn a_root_past_the_end_cannot_reach_the_gap_that_follows() {
 fn an_integer_that_is_an_address_on_one_path_only_is_looked_up() {
     require_addresses!();
     let body = "uint64_t bits = 0; if (n > 0) bits = uint64_t(p); result = Word(bits + 4).value;";
-    for build in BUILDS {
+    for build in BUILDS.map(runnable) {
         let project = Project::new();
         let shader = project.glsl_as(build, "either.comp", &kernel("", body));
         let steps = step(shader.name(), &at("a", 0), 1, &result(101))

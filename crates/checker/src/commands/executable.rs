@@ -152,10 +152,11 @@ impl Executable {
     }
 
     /// Reads what is left, and gives up its memory.
-    pub fn retire(&self, state: &State, results: &mut Results) {
+    pub fn retire(&self, state: &State, results: &mut Results) -> Log {
         let mut progress = self.progress.lock();
         self.settle(&mut progress, state, results);
-        (progress.log, progress.recording) = Default::default();
+        progress.recording = None;
+        std::mem::take(&mut progress.log)
     }
 
     fn settle(&self, progress: &mut Progress, state: &State, results: &mut Results) {

@@ -66,11 +66,15 @@ impl Recorder {
         self.executable.clone()
     }
 
-    /// Forgets the last recording, and gives what it became.
-    pub fn reset(&mut self) -> Option<Arc<Executable>> {
+    /// Forgets the last recording. `retire` gets what it became, and gives back its log.
+    pub fn reset(&mut self, retire: impl FnOnce(&Executable) -> Log) {
         self.bound.clear();
-        self.contents = Contents::default();
-        self.executable.take()
+        let unfinished = take(&mut self.contents).log;
+        let log = self
+            .executable
+            .take()
+            .map_or(unfinished, |executable| retire(&executable));
+        self.contents.log = log.emptied();
     }
 
     pub const fn begin(&mut self, usage: vk::CommandBufferUsageFlags) {

@@ -13,7 +13,7 @@ hooks! {
 
     c"vkBeginCommandBuffer" =>
     fn begin(commands: CommandBuffer, info: *const vk::CommandBufferBeginInfo<'_>) -> vk::Result {
-        device.queues.retire(recorder.reset());
+        recorder.reset(|old| device.queues.retire(old));
         recorder.begin((*info).flags);
         if recorder.level == vk::CommandBufferLevel::SECONDARY
             && let Some(inherited) = (*info).p_inheritance_info.as_ref()
@@ -33,7 +33,7 @@ hooks! {
 
     c"vkResetCommandBuffer" =>
     fn reset(commands: CommandBuffer, flags: vk::CommandBufferResetFlags) -> vk::Result {
-        device.queues.retire(recorder.reset());
+        recorder.reset(|old| device.queues.retire(old));
         forward()
     }
 

@@ -17,7 +17,7 @@ use crate::{
     checks::device_address::{Blockers, Value},
     commands::{Executable, Run},
     host::Results,
-    state::{LabelStack, State},
+    state::{LabelStack, Log, State},
 };
 
 pub struct Queues {
@@ -146,14 +146,13 @@ impl Queues {
     }
 
     /// Reads what a command buffer has left, as it is reset or freed.
-    pub fn retire(&self, executable: Option<Arc<Executable>>) {
-        match executable {
-            Some(executable) if executable.is_pending() => {
-                self.read(|results| executable.retire(&self.state, results))
-            }
-            Some(executable) => executable.retire(&self.state, &mut Results::default()),
-            None => {}
+    pub fn retire(&self, executable: &Executable) -> Log {
+        if !executable.is_pending() {
+            return executable.retire(&self.state, &mut Results::default());
         }
+        let mut log = Log::default();
+        self.read(|results| log = executable.retire(&self.state, results));
+        log
     }
 
     /// Delivers the results that `read` gives, on a thread of the application's.

@@ -20,6 +20,16 @@ pub struct Log {
 }
 
 impl Log {
+    /// An empty log in the same memory, since a command buffer is mostly recorded much as before.
+    pub fn emptied(mut self) -> Self {
+        self.shaders.clear();
+        self.vertex_buffers.clear();
+        Self {
+            labels: Labels::default(),
+            ..self
+        }
+    }
+
     /// The first few pipelines that it runs, each with the labels around its first command.
     pub fn describe_shaders(&self, outer: LabelStack) -> Vec<String> {
         const LISTED: usize = 4;
