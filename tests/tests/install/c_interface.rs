@@ -182,14 +182,7 @@ fn the_example_host_fills_the_address_table() {
         "#version 450\nvoid main() { gl_Position = vec4(0); }",
     );
     let run = |index: u32| {
-        let source = format!(
-            "#version 450
-            #extension GL_EXT_buffer_reference : require
-            layout(buffer_reference, buffer_reference_align = 4) buffer Words {{ uint at[]; }};
-            layout(push_constant) uniform Push {{ Words words; }};
-            void main() {{ words.at[{index}] = 1; }}"
-        );
-        project.glsl("poke.comp", &source);
+        compile_poke(&project, index, 1);
         let mut host = project.tool(project.path("program"));
         Outcome::of(host.args(["still.vert.spv", "poke.comp.spv", "results.bin"]))
     };
@@ -213,14 +206,7 @@ fn a_host_on_the_address_route_finds_a_bug_whether_or_not_the_address_displaces_
         &repository().join("tests/tests/install/address_host.c"),
     );
     let run = |index: u32, push_offset: &str| {
-        let source = format!(
-            "#version 450
-            #extension GL_EXT_buffer_reference : require
-            layout(buffer_reference, buffer_reference_align = 4) buffer Words {{ uint at[]; }};
-            layout(push_constant) uniform Push {{ Words words; }};
-            void main() {{ words.at[{index}] = 7; }}"
-        );
-        project.glsl("poke.comp", &source);
+        compile_poke(&project, index, 7);
         let mut host = project.tool(project.path("program"));
         host.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
         Outcome::of(host.args(["poke.comp.spv", push_offset]))
@@ -233,4 +219,16 @@ fn a_host_on_the_address_route_finds_a_bug_whether_or_not_the_address_displaces_
             "sum 0",
         ]);
     }
+}
+
+/// Compiles `poke.comp`, whose line 5 writes `value` to a word past the pushed address.
+fn compile_poke(project: &Project, index: u32, value: u32) {
+    let source = format!(
+        "#version 450
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference, buffer_reference_align = 4) buffer Words {{ uint at[]; }};
+        layout(push_constant) uniform Push {{ Words words; }};
+        void main() {{ words.at[{index}] = {value}; }}"
+    );
+    project.glsl("poke.comp", &source);
 }

@@ -3,7 +3,7 @@
 use std::{fs, thread};
 
 use serde_json::{Value, json};
-use spv_instrument_tests::{Project, binary, repository};
+use spv_instrument_tests::{Project, binary, repository, satisfied};
 
 use crate::support::Report;
 
@@ -50,7 +50,11 @@ fn every_scenario_gives_the_findings_that_the_harness_gives() {
 fn compare(scenario: String) -> usize {
     let (project, product) = (Project::new(), binary());
     let own = project.cli(&["run", "--format=json", &scenario]);
-    if own.stdout.contains("was skipped: the device lacks") {
+    let need = match own.stdout.contains("was skipped: the device lacks") {
+        true => Err(format!("needs all that {scenario} requires")),
+        false => Ok(()),
+    };
+    if !satisfied(need) {
         return 0;
     }
     // To spare a driver that does not bound its fetches, the harness zeroes the stride of the draw

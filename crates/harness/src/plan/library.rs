@@ -11,7 +11,7 @@ use spv_instrument_ir::spirv::Capability;
 use spv_instrument_ir::{EntryPoint, Interface, Module, native_words};
 use spv_instrument_report::{Checks, Manifest, ModuleHash, Route, Stage};
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, Stop, ensure};
 use crate::gpu::Needs;
 use crate::scenario::{Compilation, ShaderFile};
 use crate::{compile, input, stages};
@@ -30,13 +30,9 @@ pub(crate) struct Loaded {
 impl Loaded {
     pub fn new(file: &ShaderFile) -> Result<Self> {
         let words = compile::words(file).map_err(|message| file.place.mistake(message))?;
-        let refused = |error: &dyn std::fmt::Display| {
-            file.place
-                .mistake(format!("{}: {error}", file.path.display()))
-        };
-        let module = Module::parse(&words).map_err(|error| refused(&error))?;
+        let module = Module::parse(&words).map_err(|error| refused(file, error))?;
         if module.has_capability(Capability::Kernel) {
-            return Err(refused(&spv_instrument_core::Error::Kernel));
+            return Err(refused(file, spv_instrument_core::Error::Kernel));
         }
         let manifest = is_instrumented(&words)
             .then(|| manifest_beside(file, &words))
@@ -75,7 +71,7 @@ impl Loaded {
         interface
     }
 
-    pub fn add_needs(&self, instrumented: Option<&Module>, needs: &mut Needs) {
+    fn add_needs(&self, instrumented: Option<&Module>, needs: &mut Needs) {
         let declares = |module: &Module, name: &str| match name.parse() {
             Ok(capability) => module.has_capability(capability),
             Err(_) => module.extension(name).is_some(),
@@ -85,6 +81,11 @@ impl Loaded {
             declares(&self.module, name) && instrumented.is_none_or(|module| declares(module, name))
         });
     }
+}
+
+fn refused(file: &ShaderFile, error: impl std::fmt::Display) -> Stop {
+    file.place
+        .mistake(format!("{}: {error}", file.path.display()))
 }
 
 fn manifest_beside(file: &ShaderFile, words: &[u32]) -> Result<Arc<Manifest>> {
@@ -162,16 +163,12 @@ impl Library {
         }
         if !self.previews.contains_key(&key) {
             let preview = target.preview(&loaded.words, options, (entry, *stage), constants);
-            let refused = |error: &dyn std::fmt::Display| {
-                file.place
-                    .mistake(format!("{}: {error}", file.path.display()))
-            };
             let Instrumented {
                 words,
                 mut manifest,
                 ..
-            } = preview.map_err(|error| refused(&error))?;
-            let module = Module::parse(&words).map_err(|error| refused(&error))?;
+            } = preview.map_err(|error| refused(file, error))?;
+            let module = Module::parse(&words).map_err(|error| refused(file, error))?;
             manifest.name = Some(file.name.clone());
             self.previews
                 .insert(key.clone(), (Arc::new(manifest), module));
