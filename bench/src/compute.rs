@@ -20,7 +20,7 @@ struct Operands<'g> {
 
 impl<'g> Operands<'g> {
     fn new(gpu: &'g Gpu, count: u32) -> Result<Self> {
-        let (layout, values) = (Layout::new(gpu)?, noise(count));
+        let (layout, values) = (Layout::new(gpu, None)?, noise(count));
         let buffers = [
             gpu.buffer(&values)?,
             gpu.buffer(&values)?,

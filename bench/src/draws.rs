@@ -6,20 +6,15 @@ use ash::vk;
 use crate::{
     Timing,
     gpu::{Buffer, Gpu, noise},
-    pipelines::{Layout, TARGET_FORMAT},
+    pipelines::Layout,
+    textures::Table,
     timed,
 };
 
 const SIDE: u32 = 512;
 const MESHES: usize = 16;
 const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
-const COLOUR: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    base_mip_level: 0,
-    level_count: 1,
-    base_array_layer: 0,
-    layer_count: 1,
-};
+const FRAMES: u32 = 5;
 
 struct Scene<'g> {
     gpu: &'g Gpu,
@@ -27,6 +22,8 @@ struct Scene<'g> {
     pipeline: vk::Pipeline,
     image: vk::Image,
     view: vk::ImageView,
+    /// Set 1, if the shaders have one.
+    table: Option<vk::DescriptorSet>,
     indices: Buffer,
     /// Small quads, each with its own vertex buffer and set.
     meshes: Vec<(Buffer, vk::DescriptorSet)>,
@@ -35,8 +32,15 @@ struct Scene<'g> {
 impl<'g> Scene<'g> {
     /// The scene after one draw, which compiles the pipeline on some drivers.
     fn new(gpu: &'g Gpu, fragment: &str) -> Result<Self> {
-        let (layout, (image, view), data) =
-            (Layout::new(gpu)?, target(gpu)?, gpu.buffer(&noise(512))?);
+        Self::with_table(gpu, fragment, None)
+    }
+
+    fn with_table(gpu: &'g Gpu, fragment: &str, table: Option<&Table<'_>>) -> Result<Self> {
+        let (layout, data) = (
+            Layout::new(gpu, table.map(|table| table.layout))?,
+            gpu.buffer(&noise(512))?,
+        );
+        let image = gpu.image(SIDE, vk::ImageUsageFlags::COLOR_ATTACHMENT)?;
         let mesh = |number: usize| {
             let (low, high) = (number as f32 / 20.0, number as f32 / 20.0 + 0.01);
             Ok((
@@ -54,7 +58,8 @@ impl<'g> Scene<'g> {
             layout,
             pipeline,
             image,
-            view,
+            view: gpu.view(image)?,
+            table: table.map(|table| table.set),
             indices,
             meshes,
         };
@@ -85,6 +90,16 @@ impl<'g> Scene<'g> {
             );
             device.cmd_bind_pipeline(commands, GRAPHICS, self.pipeline);
             device.cmd_bind_index_buffer(commands, self.indices.handle, 0, vk::IndexType::UINT16);
+            if let Some(table) = self.table {
+                device.cmd_bind_descriptor_sets(
+                    commands,
+                    GRAPHICS,
+                    self.layout.handle,
+                    1,
+                    &[table],
+                    &[],
+                );
+            }
             draws();
             device.cmd_end_rendering(commands);
         }
@@ -137,7 +152,7 @@ impl<'g> Scene<'g> {
     fn picture(&self) -> Result<Vec<u8>> {
         let pixels = self.gpu.empty_buffer((4 * SIDE * SIDE) as usize)?;
         let layer = vk::ImageSubresourceLayers::default()
-            .aspect_mask(COLOUR.aspect_mask)
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
             .layer_count(1);
         let region = [vk::BufferImageCopy::default()
             .image_subresource(layer)
@@ -157,47 +172,6 @@ impl<'g> Scene<'g> {
             );
         })?;
         self.gpu.read(pixels)
-    }
-}
-
-/// The colour target, in the general layout.
-fn target(gpu: &Gpu) -> Result<(vk::Image, vk::ImageView)> {
-    let info = vk::ImageCreateInfo::default()
-        .image_type(vk::ImageType::TYPE_2D)
-        .format(TARGET_FORMAT)
-        .extent(vk::Extent3D {
-            width: SIDE,
-            height: SIDE,
-            depth: 1,
-        })
-        .mip_levels(1)
-        .array_layers(1)
-        .samples(vk::SampleCountFlags::TYPE_1)
-        .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC);
-    let (device, all) = (&gpu.device, vk::PipelineStageFlags::ALL_COMMANDS);
-    // SAFETY: the image is new, and is bound before it is used.
-    unsafe {
-        let image = device.create_image(&info, None)?;
-        let memory = gpu.allocate(
-            device.get_image_memory_requirements(image),
-            vk::MemoryPropertyFlags::DEVICE_LOCAL,
-        )?;
-        device.bind_image_memory(image, memory, 0)?;
-        let barrier = [vk::ImageMemoryBarrier::default()
-            .image(image)
-            .subresource_range(COLOUR)
-            .new_layout(vk::ImageLayout::GENERAL)];
-        gpu.run(|commands| {
-            device.cmd_pipeline_barrier(commands, all, all, Default::default(), &[], &[], &barrier)
-        })?;
-        let view = vk::ImageViewCreateInfo::default()
-            .image(image)
-            .view_type(vk::ImageViewType::TYPE_2D)
-            .format(TARGET_FORMAT);
-        Ok((
-            image,
-            device.create_image_view(&view.subresource_range(COLOUR), None)?,
-        ))
     }
 }
 
@@ -226,7 +200,7 @@ pub fn record(gpu: &Gpu, count: u32, threads: usize, again: bool) -> Result<(Tim
     if again {
         frames(1)?;
     }
-    let timing = timed(|| frames(if again { 5 } else { 1 }))?;
+    let timing = timed(|| frames(if again { FRAMES } else { 1 }))?;
     gpu.submit_and_wait(&buffers)?;
     Ok((timing, scene.picture()?))
 }
@@ -237,6 +211,56 @@ pub fn submit(gpu: &Gpu, count: u32) -> Result<(Timing, Vec<u8>)> {
         timed(|| gpu.run(|commands| scene.small_draws(commands, count)))?,
         scene.picture()?,
     ))
+}
+
+/// Frames of `draws` draws, each with a texture of its own from a table in which 100 are rewritten.
+pub fn bindless(gpu: &Gpu, textures: u32, draws: u32) -> Result<(Timing, Vec<u8>)> {
+    let (table, commands) = (Table::new(gpu, textures)?, gpu.commands()?);
+    let scene = Scene::with_table(gpu, "bindless.frag", Some(&table))?;
+    let scattered = |number: u32| number.wrapping_mul(7919) % textures;
+    let frame = |frame: u32| {
+        (100 * frame..100 * (frame + 1))
+            .for_each(|number| table.write(scattered(number), number + 1));
+        gpu.record(commands, || {
+            scene.pass(commands, || {
+                scene.bind(commands, scene.meshes[0]);
+                for number in 0..draws {
+                    scene.layout.push(commands, &[scattered(number)]);
+                    // SAFETY: everything that the draw reads is bound and large enough.
+                    unsafe { gpu.device.cmd_draw_indexed(commands, 6, 1, 0, 0, 0) };
+                }
+            })
+        })?;
+        gpu.submit_and_wait(&[commands])
+    };
+    Ok((timed(|| (0..FRAMES).try_for_each(frame))?, scene.picture()?))
+}
+
+/// Frames of `count` indirect draws, each a command of its own.
+pub fn indirect(gpu: &Gpu, count: u32) -> Result<(Timing, Vec<u8>)> {
+    let (scene, commands) = (Scene::new(gpu, "plain.frag")?, gpu.commands()?);
+    let arguments = gpu.buffer(&[6u32, 1, 0, 0, 0].repeat(count as usize))?;
+    let frame = |_| {
+        gpu.record(commands, || {
+            scene.pass(commands, || {
+                for (number, &mesh) in (0..count).zip(scene.meshes.iter().cycle()) {
+                    scene.bind(commands, mesh);
+                    // SAFETY: the arguments lie in their buffer, and name only what is bound.
+                    unsafe {
+                        gpu.device.cmd_draw_indexed_indirect(
+                            commands,
+                            arguments.handle,
+                            20 * u64::from(number),
+                            1,
+                            0,
+                        )
+                    };
+                }
+            })
+        })?;
+        gpu.submit_and_wait(&[commands])
+    };
+    Ok((timed(|| (0..FRAMES).try_for_each(frame))?, scene.picture()?))
 }
 
 /// Triangles of about a pixel, all over the target.

@@ -26,6 +26,7 @@ const ANY_USE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
     vk::BufferUsageFlags::STORAGE_BUFFER.as_raw()
         | vk::BufferUsageFlags::VERTEX_BUFFER.as_raw()
         | vk::BufferUsageFlags::INDEX_BUFFER.as_raw()
+        | vk::BufferUsageFlags::INDIRECT_BUFFER.as_raw()
         | vk::BufferUsageFlags::TRANSFER_SRC.as_raw()
         | vk::BufferUsageFlags::TRANSFER_DST.as_raw()
         | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS.as_raw(),
@@ -74,12 +75,18 @@ impl Gpu {
             let queues = [vk::DeviceQueueCreateInfo::default()
                 .queue_family_index(family)
                 .queue_priorities(&[1.0])];
-            let mut addresses =
-                vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
+            let mut addresses = vk::PhysicalDeviceVulkan12Features::default()
+                .buffer_device_address(true)
+                .runtime_descriptor_array(true)
+                .descriptor_binding_partially_bound(true)
+                .descriptor_binding_sampled_image_update_after_bind(true);
+            let core = vk::PhysicalDeviceFeatures::default()
+                .shader_sampled_image_array_dynamic_indexing(true);
             let mut rendering =
                 vk::PhysicalDeviceVulkan13Features::default().dynamic_rendering(true);
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
+                .enabled_features(&core)
                 .push_next(&mut addresses)
                 .push_next(&mut rendering);
             let device = instance.create_device(physical, &info, None)?;

@@ -6,7 +6,9 @@
 mod compute;
 mod draws;
 mod gpu;
+mod images;
 mod pipelines;
+mod textures;
 
 use std::time::{Duration, Instant};
 
@@ -54,6 +56,8 @@ fn main() -> Result<()> {
         "rerecord" => draws::record(&gpu, 20_000 / divisor, 1, true),
         "threads" => draws::record(&gpu, 5_000 / divisor, 4, true),
         "submit" => draws::submit(&gpu, 5_000 / divisor),
+        "bindless" => draws::bindless(&gpu, 500_000 / divisor, 5_000 / divisor),
+        "indirect" => draws::indirect(&gpu, 1_000 / divisor),
         "vertices" => draws::vertices(&gpu, 2_000_001 / divisor),
         "overdraw" => draws::overdraw(&gpu, 16u32.div_ceil(divisor)),
         "product" => compute::product(&gpu, 8 * 48u32.div_ceil(divisor)),

@@ -19,7 +19,8 @@ pub struct Layout<'g> {
 }
 
 impl<'g> Layout<'g> {
-    pub fn new(gpu: &'g Gpu) -> Result<Self> {
+    /// `table` is a second set.
+    pub fn new(gpu: &'g Gpu, table: Option<vk::DescriptorSetLayout>) -> Result<Self> {
         let storage = vk::DescriptorSetLayoutBinding::default()
             .descriptor_type(vk::DescriptorType::STORAGE_BUFFER);
         let bindings = [0, 1, 2].map(|binding| {
@@ -37,8 +38,9 @@ impl<'g> Layout<'g> {
                 &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
                 None,
             )?;
+            let sets = Vec::from_iter([set].into_iter().chain(table));
             let info = vk::PipelineLayoutCreateInfo::default()
-                .set_layouts(std::slice::from_ref(&set))
+                .set_layouts(&sets)
                 .push_constant_ranges(&constants);
             Ok(Self {
                 gpu,

@@ -11,6 +11,7 @@ use crate::{process, workspace};
 
 /// The areas of `tests/tests` whose results depend on the driver.
 const DEVICE_AREAS: &[&str] = &[
+    "arguments",
     "debug",
     "debug_break",
     "device_address",

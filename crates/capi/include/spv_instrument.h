@@ -174,6 +174,8 @@ typedef struct SpviCommand {
   uint64_t resource_heap_bytes;
   // The same for the sampler heap.
   uint64_t sampler_heap_bytes;
+  // The device's `maxMeshWorkGroupCount`, then its `maxMeshWorkGroupTotalCount`, for task shaders.
+  uint32_t mesh_group_limits[4];
 } SpviCommand;
 
 // A finding or a notice. Later releases may add fields at the end. A string that does not apply is

@@ -60,6 +60,8 @@ pub struct SpviCommand {
     pub resource_heap_bytes: u64,
     /// The same for the sampler heap.
     pub sampler_heap_bytes: u64,
+    /// The device's `maxMeshWorkGroupCount`, then its `maxMeshWorkGroupTotalCount`, for task shaders.
+    pub mesh_group_limits: [u32; 4],
 }
 
 /// An [`SpviCommand`] whose pointers have been checked.
@@ -158,6 +160,12 @@ impl Command<'_> {
             Input::DescriptorCount { set, binding } => self.descriptor_word(set, binding),
             Input::HeapBytes { samplers: false } => heap_word(self.raw.resource_heap_bytes),
             Input::HeapBytes { samplers: true } => heap_word(self.raw.sampler_heap_bytes),
+            Input::MeshGroupLimit { axis } => self
+                .raw
+                .mesh_group_limits
+                .get(axis as usize)
+                .copied()
+                .unwrap_or(0),
             _ => 0,
         };
         then(&Request {

@@ -85,7 +85,7 @@ pub fn allocate(
     }
     for &handle in handles {
         let name = Arc::<Name>::default();
-        let recorder = Recorder::new(&device.state, handle, info.level, &name).into();
+        let recorder = Recorder::new(&device.state, handle, info, &name).into();
         RECORDS.insert(
             handle,
             Arc::new(Record {

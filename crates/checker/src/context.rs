@@ -15,6 +15,7 @@ use crate::{
     features::Enabled,
     ffi::{Lookup, chain, newer, resolve},
     host::{Observer, Settings},
+    limits::Limits,
     target::{Target, last_slot},
     unchecked::Unchecked,
 };
@@ -25,7 +26,13 @@ pub struct Context {
     pub push_data: Option<newer::PushData>,
     pub bind_shaders: Option<vk::PFN_vkCmdBindShadersEXT>,
     pub destroy_shader: Option<vk::PFN_vkDestroyShaderEXT>,
+    pub binding_offset: Option<vk::PFN_vkGetDescriptorSetLayoutBindingOffsetEXT>,
+    format_properties: (
+        vk::PFN_vkGetPhysicalDeviceFormatProperties,
+        vk::PhysicalDevice,
+    ),
     pub enabled: Enabled,
+    pub limits: Limits,
     pub target: Target,
     pub settings: Settings,
     /// The user's options for the pipelines to come.
@@ -59,8 +66,7 @@ impl Context {
             true => lookup(c"vkGetBufferDeviceAddressKHR").or_else(|| lookup(name)),
             false => lookup(name),
         };
-        // SAFETY: each function has the type that its name says, and the heap's properties are
-        // asked only of a device that has heaps.
+        // SAFETY: each function has the type that its name says, and the device has all that is enabled.
         unsafe {
             let ash = ash::Device::load_with(
                 |name| find(name).map_or(ptr::null(), |function| function as _),
@@ -70,15 +76,9 @@ impl Context {
             let mut target = Target::of(&properties);
             target.draw_parameters = enabled.features.draw_parameters;
             target.null_descriptors = enabled.null_descriptors;
+            let limits = Limits::query(instance, physical, &properties.limits, &enabled);
             if enabled.descriptor_heaps {
-                let mut heaps = newer::DescriptorHeapProperties::new();
-                let mut all = vk::PhysicalDeviceProperties2 {
-                    p_next: ptr::from_mut(&mut heaps).cast(),
-                    ..Default::default()
-                };
-                instance.get_physical_device_properties2(physical, &mut all);
-                let bytes = heaps.max_push_data_size.try_into().unwrap_or(u32::MAX);
-                target.push_offset = target.push_offset.min(last_slot(bytes));
+                target.push_offset = target.push_offset.min(last_slot(limits.push_data_bytes));
             }
             let mut setup = Setup::default();
             (setup.sizes, setup.queue_families) = (settings.sizes, enabled.queue_families.clone());
@@ -97,6 +97,12 @@ impl Context {
                 push_data: resolve(lookup, &[c"vkCmdPushDataEXT"]),
                 bind_shaders: resolve(lookup, &[c"vkCmdBindShadersEXT"]),
                 destroy_shader: resolve(lookup, &[c"vkDestroyShaderEXT"]),
+                binding_offset: resolve(lookup, &[c"vkGetDescriptorSetLayoutBindingOffsetEXT"]),
+                format_properties: (
+                    instance.fp_v1_0().get_physical_device_format_properties,
+                    physical,
+                ),
+                limits,
                 options: RwLock::new(settings.options.clone()),
                 ash,
                 enabled,
@@ -110,6 +116,14 @@ impl Context {
 
     pub fn runtime(&self) -> Option<&Arc<Runtime>> {
         Some(&self.route.as_ref().ok()?.runtime)
+    }
+
+    pub fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
+        let ((query, physical), mut properties) =
+            (self.format_properties, vk::FormatProperties::default());
+        // SAFETY: the physical device outlives its device, and any format may be asked about.
+        unsafe { query(physical, format, &mut properties) };
+        properties
     }
 
     /// The range that takes the place of the application's, unless the device is not checked.

@@ -21,6 +21,16 @@ pub struct Enabled {
     pub features: Features,
     pub robust_buffers: bool,
     pub robust_images: bool,
+    /// `robustBufferAccess` itself, which makes descriptors larger, and its second version, which covers indices.
+    pub robust_descriptors: bool,
+    pub robust_indices: bool,
+    pub indirect_first_instance: bool,
+    pub mesh_shaders: bool,
+    pub nv_mesh_shaders: bool,
+    pub ray_tracing: bool,
+    pub descriptor_buffers: bool,
+    /// Whether a command buffer can have bindings that were made in another.
+    pub inherits_bindings: bool,
     pub null_descriptors: bool,
     /// Why `bufferDeviceAddress` could not be turned on.
     pub no_addresses: Option<&'static str>,
@@ -139,6 +149,14 @@ impl<'a> Request<'a> {
                 || on!(PhysicalDeviceImageRobustnessFeatures.robust_image_access)
                 || on!(PhysicalDeviceRobustness2FeaturesEXT.robust_image_access2),
             null_descriptors: on!(PhysicalDeviceRobustness2FeaturesEXT.null_descriptor),
+            robust_descriptors: core.robust_buffer_access != 0,
+            robust_indices: on!(PhysicalDeviceRobustness2FeaturesEXT.robust_buffer_access2),
+            indirect_first_instance: core.draw_indirect_first_instance != 0,
+            mesh_shaders: self.has_extension(ext::mesh_shader::NAME),
+            nv_mesh_shaders: self.has_extension(ash::nv::mesh_shader::NAME),
+            ray_tracing: self.has_extension(khr::ray_tracing_pipeline::NAME),
+            descriptor_buffers: self.has_extension(ext::descriptor_buffer::NAME),
+            inherits_bindings: self.has_extension(c"VK_NV_command_buffer_inheritance"),
             no_addresses: None,
             descriptor_heaps: heaps.is_some_and(|heaps| heaps.descriptor_heap != 0),
             generated_shaders,

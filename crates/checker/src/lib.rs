@@ -27,6 +27,7 @@ mod features;
 pub mod ffi;
 mod hooks;
 mod host;
+mod limits;
 mod names;
 mod next;
 mod pipelines;

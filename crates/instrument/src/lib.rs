@@ -12,6 +12,7 @@
 
 mod analysis;
 mod checks;
+mod descriptors;
 mod emit;
 mod error;
 mod excerpts;
@@ -26,13 +27,16 @@ pub use analysis::stage_of;
 pub use emit::mark::is_instrumented;
 use emit::{Context, mark};
 pub use error::Error;
-#[doc(hidden)]
-pub use mapping::{Mapping, MappingSource};
 pub use options::Options;
 pub use remarks::{Detail, Remark, remarks};
 pub use spv_instrument_ir::MAX_MODULE_BYTES;
 use spv_instrument_ir::Module;
 use spv_instrument_report::{Manifest, ModuleHash};
+#[doc(hidden)]
+pub use {
+    descriptors::{Descriptors, HeapAlignments, Overruns, Placement},
+    mapping::{HeapIndex, HeapSlot, Mapping, MappingSource},
+};
 
 /// A module with its checks in place.
 #[derive(Clone, Debug)]

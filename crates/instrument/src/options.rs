@@ -2,7 +2,7 @@
 
 use spv_instrument_report::{Breakpoint, Checks, Invocation, Route, Slot, Stage};
 
-use crate::Mapping;
+use crate::{Descriptors, Mapping};
 
 /// What to check, and what the device allows. Start from `Options::default()`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +37,13 @@ pub struct Options {
     /// Whether the driver may run a short branch that no invocation takes, as lavapipe does. A guard
     /// around an access by address then gets a second branch inside it, which prevents that.
     pub runs_untaken_branches: bool,
-    /// The descriptor heap mappings that bind buffers without a descriptor. They need the address route.
+    /// The descriptors that the host tracks. They need the address route.
+    #[doc(hidden)]
+    pub descriptors: Option<Descriptors>,
+    /// The ray flags `SkipTrianglesKHR` and `SkipAABBsKHR`, where the pipeline implies them.
+    #[doc(hidden)]
+    pub implied_ray_flags: u32,
+    /// The descriptor heap mappings. They need the address route.
     #[doc(hidden)]
     pub mappings: Vec<Mapping>,
     /// The sets and bindings of the storage buffers that are valid even where the shader does not
@@ -70,6 +76,8 @@ impl Default for Options {
             draw_parameters: true,
             non_uniform_lengths: true,
             runs_untaken_branches: true,
+            descriptors: None,
+            implied_ray_flags: 0,
             mappings: Vec::new(),
             valid_buffers: Vec::new(),
             // What every desktop driver has.

@@ -144,6 +144,7 @@ fn place(finding: &Finding) -> String {
     let shader = &finding.shader;
     match &finding.source {
         Some(source) => source.to_string(),
+        None if !finding.has_shader() => finding.command.name.clone().unwrap_or_default(),
         None => {
             let name = shader
                 .name

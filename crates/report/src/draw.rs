@@ -2,6 +2,7 @@
 
 use crate::{
     CommandKind, FetchLimit, InputRate, Manifest, Memory, ModuleId, Slot,
+    descriptor::SetRow,
     layout::{VERSION, block, fetch, slot},
 };
 
@@ -62,6 +63,9 @@ pub struct Draw<'a> {
     pub first_instance: u32,
     /// On the address route: the 8 bytes that the host would have pushed where the address goes.
     pub displaced: [u8; 8],
+    /// The bound sets, for shaders that check their descriptors.
+    #[doc(hidden)]
+    pub sets: &'a [SetRow],
 }
 
 impl<'a> Draw<'a> {
@@ -74,7 +78,14 @@ impl<'a> Draw<'a> {
             fetches: &[],
             first_instance: 0,
             displaced: [0; 8],
+            sets: &[],
         }
+    }
+
+    /// Where its slots start in its block.
+    #[inline]
+    const fn slots_start(&self) -> usize {
+        block::ADDRESS_ROUTE_WORDS + self.sets.len() * block::SET_WORDS
     }
 
     /// The [`Capacity::commands`](crate::Capacity) that is sure to hold this command alone, or `None` where its
@@ -108,7 +119,7 @@ impl Needs {
         }
         Self {
             slots,
-            block: block::ADDRESS_ROUTE_WORDS
+            block: draw.slots_start()
                 + slots * slot::WORDS
                 + draw.fetches.len() * fetch::WORDS
                 + inputs,
@@ -138,7 +149,11 @@ impl Draw<'_> {
             mut counters,
             slots,
         } = place;
-        let fetches = block::ADDRESS_ROUTE_WORDS + slots * slot::WORDS;
+        for (number, row) in self.sets.iter().enumerate() {
+            let offset = block::ADDRESS_ROUTE_WORDS + number * block::SET_WORDS;
+            memory.store(block.start + offset, &row.0)?;
+        }
+        let fetches = self.slots_start() + slots * slot::WORDS;
         let (mut next, mut vertices, mut instances) = (fetches, u32::MAX, u32::MAX);
         for limit in self.fetches {
             match limit.rate() {
@@ -160,7 +175,7 @@ impl Draw<'_> {
                 memory.store(block.start + next, module.inputs)?;
                 next += module.inputs.len();
             }
-            let offset = block::ADDRESS_ROUTE_WORDS + usize::from(module.slot.0) * slot::WORDS;
+            let offset = self.slots_start() + usize::from(module.slot.0) * slot::WORDS;
             memory.store(block.start + offset, &row)?;
             counters += module.counter_words();
         }
@@ -174,7 +189,8 @@ impl Draw<'_> {
         head[block::FIRST_INSTANCE] = self.first_instance;
         head[block::NOT_VERTEX_LIMIT] = !vertices;
         head[block::NOT_INSTANCE_LIMIT] = !instances;
-        head[block::SLOTS] = block::ADDRESS_ROUTE_WORDS as u32;
+        head[block::SLOTS] = self.slots_start() as u32;
+        head[block::SET_COUNT] = self.sets.len() as u32;
         head[block::SLOT_COUNT] = slots as u32;
         head[block::FETCHES] = fetches as u32;
         head[block::FETCH_COUNT] = self.fetches.len() as u32;

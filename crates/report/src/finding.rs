@@ -5,7 +5,10 @@ use std::{borrow::Cow, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::{Breakpoint, Check, Gap, Instruction, ModuleHash, ModuleRef, Severity, Source, Stage};
+use crate::{
+    Breakpoint, Check, CommandKind, Gap, Instruction, ModuleHash, ModuleRef, Severity, Source,
+    Stage,
+};
 
 /// One line of JSON output, or one diagnostic of text output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +38,8 @@ impl Line {
     }
 }
 
-/// A site that fired during one command.
+/// A site that fired during one command, or a fault in the command itself. That has no shader, so
+/// its `shader`, `function` and `instruction` are empty.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -58,11 +62,13 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<String>,
     /// The module.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub shader: Shader,
     /// The stage that ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
     /// The function that holds the site.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub function: Arc<str>,
     /// That function's id, where its only name is its entry point's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -70,10 +76,11 @@ pub struct Finding {
     /// Where the site is in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
-    /// The site's number in the manifest.
+    /// The site's number in the manifest or, without a shader, the number of the rule in its check.
     #[serde(default)]
     pub site: u32,
     /// The instruction that the site watches.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub instruction: Instruction,
     /// Without a source line: that instruction as text, after some that made its operands.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -103,7 +110,55 @@ pub struct Finding {
     pub(crate) numbers: Vec<(Cow<'static, str>, u64)>,
 }
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 impl Finding {
+    /// A fault in the command at `index`, against the check's rule of this number.
+    #[doc(hidden)]
+    pub fn of_command(
+        check: Check,
+        rule: u32,
+        (kind, index): (CommandKind, u32),
+        message: String,
+    ) -> Self {
+        Self {
+            check,
+            severity: check.severity(),
+            message,
+            notes: Vec::new(),
+            vuid: None,
+            scenario: None,
+            pipeline: None,
+            shader: Shader::default(),
+            stage: None,
+            function: Arc::default(),
+            function_id: None,
+            source: None,
+            site: rule,
+            instruction: Instruction::default(),
+            disassembly: Vec::new(),
+            related: Vec::new(),
+            command: Command {
+                name: Some(kind.name().to_owned()),
+                index,
+                ..Command::default()
+            },
+            invocation: None,
+            values: Map::new(),
+            hits: None,
+            breakpoint: None,
+            origin: None,
+            numbers: Vec::new(),
+        }
+    }
+
+    /// Whether a shader made it, and not the command itself.
+    pub fn has_shader(&self) -> bool {
+        !is_default(&self.instruction)
+    }
+
     /// A value of a finding that was decoded in this process, for the host to explain it by.
     #[doc(hidden)]
     pub fn number(&self, name: &str) -> Option<u64> {
@@ -112,7 +167,7 @@ impl Finding {
 }
 
 /// The module of a finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Shader {
     /// Its file name, or the application's name for it.

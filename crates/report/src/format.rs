@@ -20,6 +20,12 @@ impl Format {
             .map(|row| Self(row.0))
     }
 
+    /// Its name without `VK_FORMAT_`, if it is known and uncompressed.
+    #[doc(hidden)]
+    pub fn name(self) -> Option<&'static str> {
+        self.row().map(|row| row.1)
+    }
+
     /// The bytes of one texel or attribute, if the format is known and uncompressed.
     #[inline]
     #[doc(hidden)]

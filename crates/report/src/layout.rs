@@ -51,6 +51,9 @@ pub mod block {
 
     /// The address route's further words.
     pub const DISPLACED: usize = 12;
+    /// How many rows of bound sets follow these words.
+    pub const SET_COUNT: usize = 14;
+    pub const SET_WORDS: usize = 4;
     pub const ADDRESS_ROUTE_WORDS: usize = 16;
 
     /// What shaders declare: the least `maxUniformBufferRange` that Vulkan allows.

@@ -14,6 +14,8 @@ mod command;
 mod counts;
 mod coverage;
 mod decode;
+#[doc(hidden)]
+pub mod descriptor;
 mod draw;
 mod fetch;
 mod finding;

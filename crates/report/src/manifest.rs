@@ -269,6 +269,25 @@ pub enum Input {
         /// Which half.
         high: bool,
     },
+    /// Where a bound descriptor heap's reserved range starts, or its bytes.
+    #[doc(hidden)]
+    HeapReserved {
+        /// Whether the sampler heap is meant, and not the resource heap.
+        samplers: bool,
+        /// Whether its bytes are meant, and not its start.
+        bytes: bool,
+    },
+    /// A word of the push data, as the application pushed it.
+    #[doc(hidden)]
+    Pushed {
+        /// Its byte offset.
+        offset: u32,
+    },
+    /// The most mesh workgroups that a task workgroup may emit.
+    MeshGroupLimit {
+        /// 0 to 2 for `maxMeshWorkGroupCount`, and 3 for `maxMeshWorkGroupTotalCount`.
+        axis: u32,
+    },
     /// A kind from a later release.
     #[doc(hidden)]
     #[serde(other)]
@@ -276,7 +295,7 @@ pub enum Input {
 }
 
 /// An instruction of the input module.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Instruction {
     /// Its place in the input module, from 0.

@@ -101,10 +101,12 @@ fn finding_groups(finding: &Finding) -> Vec<Group<'_>> {
     };
     let context = [
         join([invocation(finding), hits]),
-        format!(
-            "{stage}shader {shader}, {function}, instruction {} ({})",
-            finding.instruction.number, finding.instruction.opcode
-        ),
+        join([finding.has_shader().then(|| {
+            format!(
+                "{stage}shader {shader}, {function}, instruction {} ({})",
+                finding.instruction.number, finding.instruction.opcode
+            )
+        })]),
         join([
             Some(command(&finding.command)),
             finding

@@ -24,6 +24,7 @@ mod printf;
 mod readback;
 mod recording;
 mod runtime;
+mod scratch;
 mod sets;
 mod setup;
 mod vertex;
@@ -36,6 +37,8 @@ pub use features::Features;
 pub use readback::Readback;
 pub use recording::Recording;
 pub use runtime::Runtime;
+#[doc(hidden)]
+pub use scratch::Scratch;
 pub use setup::{Routes, Setup, Sizes};
 pub use spv_instrument_report::Module;
 pub use vertex::{BoundRange, FetchPlan, VertexInput};

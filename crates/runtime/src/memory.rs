@@ -75,7 +75,7 @@ impl Arena {
     ) -> Result<Mapped, Error> {
         let mut info = vk::BufferCreateInfo::default()
             .size(4 * words as u64)
-            .usage(Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER);
+            .usage(Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_DST);
         if self.queue_families.len() > 1 {
             info = info
                 .sharing_mode(vk::SharingMode::CONCURRENT)

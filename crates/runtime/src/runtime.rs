@@ -7,7 +7,11 @@ use parking_lot::Mutex;
 use spv_instrument_report::{Capacity, CommandKind, Draw, Request};
 
 use crate::{
-    AddressTable, Binding, Error, Routes, Setup, Sizes, memory::Arena, pool::Pool, printf::Logs,
+    AddressTable, Binding, Error, Routes, Setup, Sizes,
+    memory::Arena,
+    pool::Pool,
+    printf::Logs,
+    scratch::{Scratch, ScratchPool},
 };
 
 /// The results buffers and the address table of one device, and the reserved set's layout.
@@ -17,6 +21,7 @@ pub struct Runtime {
     /// A block that names no module.
     idle: Binding,
     addresses: AddressTable,
+    scratch: Arc<ScratchPool>,
     pub(crate) sizes: Sizes,
     pub(crate) routes: Routes,
     pub(crate) pool: Mutex<Pool>,
@@ -76,6 +81,7 @@ impl Runtime {
             sizes: setup.sizes,
             routes: setup.routes,
             pool: Mutex::new(pool),
+            scratch: ScratchPool::new(Arc::clone(&arena)),
             logs: Logs::new(arena, setup.sizes.printf_bytes / 4),
         }))
     }
@@ -95,6 +101,12 @@ impl Runtime {
     /// The live buffers that `device-address` knows.
     pub const fn addresses(&self) -> &AddressTable {
         &self.addresses
+    }
+
+    /// So many zeroed words, which must be dropped before the device is destroyed.
+    #[doc(hidden)]
+    pub fn scratch(&self, words: usize) -> Result<Scratch, Error> {
+        self.scratch.take(words)
     }
 
     /// Binds `binding` as set number `set`.

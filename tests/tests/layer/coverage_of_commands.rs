@@ -21,12 +21,8 @@ const VERBS: [&str; 10] = [
 ];
 
 /// Those that need no hook.
-const HARMLESS: [&str; 18] = [
+const HARMLESS: [&str; 14] = [
     // No check reads what these bind.
-    "vkCmdBindIndexBuffer",
-    "vkCmdBindIndexBuffer2",
-    "vkCmdBindIndexBuffer2KHR",
-    "vkCmdBindIndexBuffer3KHR",
     "vkCmdBindInvocationMaskHUAWEI",
     "vkCmdBindShadingRateImageNV",
     "vkCmdBindTileMemoryQCOM",

@@ -155,7 +155,9 @@ fn an_array_of_descriptors_ends_with_its_heap_whether_mapped_or_not() {
         );
     });
     for variant in ["mapped", "direct"] {
-        let report = app.exec_as(variant, &[]);
+        app.exec_as(variant, &[])
+            .expect("/check", json!(["buffer-bounds", "descriptor"]));
+        let report = app.exec_as(variant, &["--skip", "descriptor"]);
         report
             .expect("/check", json!(["buffer-bounds", "descriptor-index"]))
             .expect("/command/index", json!([1, 2]));

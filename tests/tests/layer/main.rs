@@ -8,12 +8,16 @@
 
 mod address_commands;
 mod coverage_of_commands;
+mod descriptor_model;
+mod descriptor_places;
+mod descriptors;
 mod draws;
 mod endings;
 mod exec;
 mod faults;
 mod generated;
 mod heaps;
+mod indirect;
 mod libraries;
 mod memory_checks;
 mod panics;

@@ -62,6 +62,18 @@ const ALGEBRAIC: &[Case] = &[
         [2.0, 2.0],
         "smoothstep(2.0, 2.0, 1.0)",
     ),
+    (
+        "min(x, y)",
+        [1.0, f64::INFINITY],
+        [1.0, f64::NAN],
+        "min(1.0, NaN)",
+    ),
+    (
+        "max(V(x, y), V(0)).x",
+        [1.0, 2.0],
+        [f64::NAN, 2.0],
+        "max((NaN, 2.0), (0.0, 0.0))",
+    ),
     ("mod(x, y)", [0.0, 1.0], [1.0, 0.0], "mod(1.0, 0.0)"),
     (
         "uint(x)",
@@ -277,4 +289,46 @@ fn constant_and_masked_operands_need_no_site() {
         shader.instrument(&["--checks", CHECK]).bytes(),
         shader.bytes()
     );
+}
+
+#[test]
+fn a_gather_needs_a_component_that_exists() {
+    let project = Project::new();
+    let source = "#version 450
+        layout(binding = 0) uniform sampler2D picture;
+        layout(binding = 1) buffer Out { vec4 gathered; };
+        void main() { gathered = textureGather(picture, vec2(0.5), 3); }";
+    // Compilers refuse a bad component, so it is put into their output.
+    let text = project
+        .glsl_as(Build::Plain, "gather.comp", source)
+        .disassemble();
+    let good = text
+        .replace("OpConstant %int 3", "OpSpecConstant %int 3")
+        .replacen("OpDecorate", "OpDecorate %int_3 SpecId 0\nOpDecorate", 1);
+    let scenario = |shader: &str, lines: &str| {
+        format!("[buffers]\nout = {{ size = 16 }}\n[images]\nred = {{ size = [1, 1], clear = [1, 0, 0, 0] }}
+            [[step]]\nshaders = '{shader}.spv'\ndispatch = 1\n{lines}
+            bindings = [{{ binding = 0, image = 'red' }}, {{ binding = 1, buffer = 'out' }}]")
+    };
+    project
+        .assemble("special.spvasm", &good)
+        .instrument(&["--checks", CHECK])
+        .validate();
+    project.assemble(
+        "fixed.spvasm",
+        &text.replace("OpConstant %int 3", "OpConstant %int 4"),
+    );
+    let run =
+        |shader, lines| project.run_scenario_with(&scenario(shader, lines), &["--checks", CHECK]);
+    run("gather.comp", "").expect_clean();
+    run("special.spvasm", "").expect_clean();
+    for outcome in [
+        run("fixed.spvasm", ""),
+        run("special.spvasm", "specialization = { 0 = 4 }"),
+    ] {
+        assert_eq!(
+            outcome.expect_finding(CHECK)["message"],
+            "gathering component 4 is undefined"
+        );
+    }
 }

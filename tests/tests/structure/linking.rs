@@ -100,6 +100,8 @@ fn the_helpers_constants_agree_with_the_hosts_layout() {
         ("BLOCK_FETCHES", block::FETCHES),
         ("BLOCK_FETCH_COUNT", block::FETCH_COUNT),
         ("BLOCK_DISPLACED", block::DISPLACED),
+        ("BLOCK_SET_COUNT", block::SET_COUNT),
+        ("BLOCK_SET_ROWS", block::ADDRESS_ROUTE_WORDS),
         ("HEADER_ADDRESS_TABLE", header::ADDRESS_TABLE),
         ("HEADER_PRINTF_LOG", header::PRINTF_LOG),
         ("FETCH_LOCATION", fetch::LOCATION),

@@ -14,11 +14,16 @@ use crate::apps::{self, App};
 use crate::{process, workspace};
 
 const START_UP: &str = "start-up";
-const WORKLOADS: [(&str, &str); 10] = [
+const WORKLOADS: [(&str, &str); 12] = [
     ("record", "Record 20,000 draws, rebinding for each"),
     ("rerecord", "Record them again, frame after frame"),
     ("threads", "The same from four threads"),
     ("submit", "Record, submit and wait for 5,000 draws"),
+    (
+        "bindless",
+        "Five frames of 5,000 draws over 500,000 descriptors",
+    ),
+    ("indirect", "Five frames of 1,000 indirect draws"),
     ("vertices", "One draw of 2 million vertices"),
     ("overdraw", "16 lit layers over 512x512 pixels"),
     ("product", "384x384 matrix product, storage buffers"),

@@ -26,6 +26,7 @@ const PASSES: &[&[&str]] = &[
     pass::UNCHANGED,
     &[],
     &["--checks", "all", "--break", "exit"],
+    &["--route", "address", "--as-layer"],
 ];
 
 /// Check that real shaders stay valid when instrumented

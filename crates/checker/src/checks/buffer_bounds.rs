@@ -1,9 +1,13 @@
-//! `buffer-bounds`: where a buffer that is mapped by address lies, and which rule an overrun breaks.
+//! `buffer-bounds`: where a buffer that is mapped by address lies, which buffer was overrun, and which
+//! rule that breaks.
 
-use spv_instrument_report::{Finding, halves};
+use std::sync::Arc;
+
+use ash::vk::DescriptorType;
+use spv_instrument_report::{Check, Finding, halves};
 
 use super::subject::{Command, Origin};
-use crate::state::{CheckedStage, HeapMapping, Kind, Mode, Source};
+use crate::state::{CheckedStage, Details, HeapMapping, Kind, Mode, Source};
 
 /// Half of the buffer's address or, for an indirect mapping, of the place that holds it.
 pub fn mapped_address(
@@ -23,14 +27,15 @@ pub fn mapped_address(
     (pushed != 0).then(|| halves(pushed.wrapping_add(distance.into()))[usize::from(high)])
 }
 
-/// For each mapping by address of a storage buffer: the push offset, and what is added to that address.
+/// For each mapping by address of a buffer: the push offset, and what is added to that address.
 fn address_places(
     stage: &CheckedStage,
     set: u32,
     binding: u32,
 ) -> impl Iterator<Item = (u32, u32)> {
     let mappings = stage.mappings.iter().filter(move |mapping| {
-        mapping.covers(set, binding) && mapping.resources & HeapMapping::STORAGE_BUFFERS != 0
+        mapping.covers(set, binding)
+            && mapping.resources & (HeapMapping::STORAGE_BUFFERS | HeapMapping::UNIFORM_BUFFER) != 0
     });
     mappings.filter_map(|mapping| match mapping.source {
         Source::PushAddress { push_offset } => Some((push_offset, 0)),
@@ -42,14 +47,50 @@ fn address_places(
     })
 }
 
-/// The specification states the rules on ranges again for heaps and shader objects, under other numbers.
 pub fn explain(finding: &mut Finding, origin: &Origin<'_>) -> Option<()> {
-    let is_mapped =
-        (finding.number("set").zip(finding.number("binding"))).is_some_and(|(set, binding)| {
-            address_places(origin.stage, set as u32, binding as u32)
-                .next()
-                .is_some()
-        });
+    name_range(finding, origin);
+    finding.values.shift_remove("descriptor");
+    restate_rule(finding, origin)
+}
+
+/// Says which bytes of which buffer the descriptor holds.
+fn name_range(finding: &mut Finding, origin: &Origin<'_>) -> Option<()> {
+    let (set, dynamic_offsets) = origin.log.sets.table(finding.number("set_tag")? as u32)?;
+    let binding = set.layout.binding(finding.number("binding")? as u32)?;
+    let element = finding
+        .number("descriptor")
+        .or(finding.number("element"))
+        .or((binding.descriptors(binding.count) == 1).then_some(0))? as u32;
+    let descriptor = set.get(binding.first.checked_add(element)?);
+    if descriptor.ty == DescriptorType::INLINE_UNIFORM_BLOCK {
+        finding.notes.push(format!(
+            "it is an inline uniform block of {} bytes",
+            descriptor.bytes
+        ));
+    }
+    let held = descriptor.resource.object()?;
+    let (buffer, (start, bytes)) = match held.details {
+        Details::Buffer { .. } => (Arc::clone(held), (descriptor.offset, descriptor.bytes)),
+        Details::View(view) if finding.check == Check::BufferBounds => (held.parent()?, view.range),
+        _ => return None,
+    };
+    let dynamic = dynamic_offsets
+        .get(binding.first_dynamic as usize + element as usize)
+        .filter(|_| binding.is_dynamic());
+    let offset = start.saturating_add(dynamic.copied().unwrap_or(0).into());
+    let share = dynamic
+        .map(|dynamic| format!(", with a dynamic offset of {dynamic}"))
+        .unwrap_or_default();
+    finding.notes.push(format!(
+        "the bound range is {bytes} bytes at offset {offset} of {buffer}{share}"
+    ));
+
+    Some(())
+}
+
+/// The specification states the rules on ranges again for heaps and shader objects, under other numbers.
+fn restate_rule(finding: &mut Finding, origin: &Origin<'_>) -> Option<()> {
+    let is_mapped = is_mapped_by_address(finding, origin);
     let [uniform, storage] = match (origin.shaders.mode, origin.shaders.kind) {
         _ if is_mapped => ["None-11398"; 2],
         (Mode::Heaps, _) => ["None-11372", "None-11373"],
@@ -61,4 +102,13 @@ pub fn explain(finding: &mut Finding, origin: &Origin<'_>) -> Option<()> {
         .replace("uniformBuffers-06935", uniform)
         .replace("storageBuffers-06936", storage);
     Some(())
+}
+
+pub fn is_mapped_by_address(finding: &Finding, origin: &Origin<'_>) -> bool {
+    let place = finding.number("set").zip(finding.number("binding"));
+    place.is_some_and(|(set, binding)| {
+        address_places(origin.stage, set as u32, binding as u32)
+            .next()
+            .is_some()
+    })
 }

@@ -11,10 +11,8 @@ pub fn count(command: &Command<'_>, stage: &CheckedStage, set: u32, binding: u32
             match layout.binding(binding)? {
                 // A descriptor buffer does not say how many it holds, so the most has to serve.
                 binding if binding.has_variable_count() && !layout.is_for_descriptor_buffers() => {
-                    let bound = command.bound.points[command.point as usize]
-                        .sets
-                        .get(set as usize)?;
-                    command.state.layouts.variable_counts.get(*bound)?
+                    let row = command.bound.sets.rows(command.point).get(set as usize)?;
+                    command.log.sets.table(row.tag())?.0.count(binding)
                 }
                 binding => binding.count,
             }
@@ -35,7 +33,7 @@ pub fn count(command: &Command<'_>, stage: &CheckedStage, set: u32, binding: u32
 }
 
 pub fn heap_bytes(command: &Command<'_>, samplers: bool) -> Option<u32> {
-    u32::try_from(command.bound.heap_sizes[usize::from(samplers)]?)
+    u32::try_from(command.bound.heaps[usize::from(samplers)]?.bytes)
         .ok()?
         .checked_add(1)
 }
@@ -50,7 +48,7 @@ fn mapped_count(command: &Command<'_>, mapping: &HeapMapping, binding: u32) -> O
     else {
         return None;
     };
-    let [resources, samplers] = command.bound.heap_sizes;
+    let [resources, samplers] = command.bound.heaps.map(|heap| Some(heap?.bytes));
     let size = match mapping.resources {
         HeapMapping::SAMPLER => samplers,
         kinds if kinds & HeapMapping::SAMPLER == 0 => resources,

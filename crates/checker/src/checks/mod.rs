@@ -2,13 +2,17 @@
 //! what it does at a submission, and what it adds to a finding.
 
 mod buffer_bounds;
+mod descriptor;
 mod descriptor_index;
 pub mod device_address;
+pub mod indirect_args;
 mod subject;
 pub mod vertex_fetch;
 
 use spv_instrument_report::{Check, Finding, Input, Module};
 pub use subject::{Command, Origin};
+
+use crate::limits::saturate;
 
 /// The word that `module` reads for `input` in this command. Zero switches its use off.
 pub fn input(command: &Command<'_>, module: &Module, input: Input) -> u32 {
@@ -20,6 +24,18 @@ pub fn input(command: &Command<'_>, module: &Module, input: Input) -> u32 {
         Input::HeapBytes { samplers } => descriptor_index::heap_bytes(command, samplers),
         Input::MappedAddress { set, binding, high } => stage()
             .and_then(|stage| buffer_bounds::mapped_address(command, stage, set, binding, high)),
+        Input::HeapReserved { samplers, bytes } => {
+            descriptor::reserved_range(command, samplers, bytes)
+        }
+        Input::Pushed { offset } => Some(u32::from_ne_bytes(
+            command.bound.constants.read(command.point, offset),
+        )),
+        Input::MeshGroupLimit { axis } => {
+            let limits = command.state.context.limits.mesh;
+            Some(saturate(
+                *limits.axes.get(axis as usize).unwrap_or(&limits.total),
+            ))
+        }
         _ => None,
     };
     word.unwrap_or(0)
@@ -28,6 +44,7 @@ pub fn input(command: &Command<'_>, module: &Module, input: Input) -> u32 {
 /// Adds to a finding what only the host knows.
 pub fn explain(finding: &mut Finding, origin: &Origin<'_>) -> Option<()> {
     match finding.check {
+        Check::Descriptor => descriptor::explain(finding, origin),
         Check::VertexFetch => vertex_fetch::explain(finding, origin),
         Check::BufferBounds | Check::ImageBounds => buffer_bounds::explain(finding, origin),
         _ => None,

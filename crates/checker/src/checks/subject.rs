@@ -6,13 +6,14 @@ use crate::state::{Bound, BoundShaders, CheckedStage, Log, Point, Shaders, State
 pub struct Command<'a> {
     pub state: &'a State,
     pub bound: &'a Bound,
+    pub log: &'a Log,
     pub point: Point,
 }
 
 impl<'a> Command<'a> {
     #[inline]
     pub const fn shaders(&self) -> &'a BoundShaders {
-        &self.bound.points[self.point as usize].shaders
+        &self.bound.shaders[self.point as usize]
     }
 }
 

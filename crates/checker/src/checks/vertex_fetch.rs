@@ -64,7 +64,7 @@ pub fn gap_of_generated(draw: &Command<'_>) -> Option<Gap> {
 pub fn explain(finding: &mut Finding, origin: &Origin<'_>) -> Option<()> {
     let (binding, buffers) = (finding.number("binding")? as u32, &origin.state.buffers);
     let name = match origin.log.vertex_buffer(finding.command.index, binding)? {
-        VertexBuffer::Handle(buffer) => buffers.name(buffer)?.into(),
+        VertexBuffer::Handle(buffer) => origin.state.objects.buffer_name(buffer)?,
         VertexBuffer::Address(address) => buffers.name_at(address)?,
     };
     finding

@@ -61,6 +61,7 @@ impl Recorder {
         let command = Command {
             state: &self.state,
             bound: &self.bound,
+            log: &contents.log,
             point,
         };
         let (shaders, index) = (command.shaders(), contents.next_command);
@@ -111,6 +112,12 @@ impl Recorder {
             .constants
             .read(point, shaders.first()?.push_offset);
 
+        draw.sets = self
+            .bound
+            .sets
+            .rows(point)
+            .get(..shaders.set_count)
+            .unwrap_or_default();
         let runtime = context.runtime()?;
         let recording = contents
             .recording
@@ -121,7 +128,7 @@ impl Recorder {
             Ok(binding) => binding,
             Err(error) => return contents.leave_unchecked(context, &error),
         };
-        let shaders = &mut self.bound.points[point as usize].shaders;
+        let shaders = &mut self.bound.shaders[point as usize];
         if !std::mem::replace(&mut shaders.logged, true) {
             contents
                 .log

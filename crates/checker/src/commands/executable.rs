@@ -5,12 +5,16 @@ use std::{
     time::{Duration, Instant},
 };
 
+use ash::vk;
 use parking_lot::Mutex;
 use spv_instrument_report::{Finding, Gap, Gaps, Notice};
 use spv_instrument_runtime::{AddressPin, Recording};
 
 use crate::{
-    checks::{self, Origin},
+    checks::{
+        self, Origin,
+        indirect_args::{Checked, Transfer},
+    },
     host::{Dump, Results},
     names::Name,
     state::{Kind, LabelChange, LabelStack, Log, State},
@@ -35,6 +39,12 @@ pub struct Executable {
     pub name: Arc<Name>,
     pub simultaneous: bool,
     pub suspension: Suspension,
+    /// Whether it goes on with a pass that began elsewhere, and may write buffers once that has ended.
+    pub resumes_outer_pass: bool,
+    pub writes_after_outer_pass: bool,
+    /// The copies of indirect arguments that must follow its pass: a secondary's, or a primary's.
+    pub waiting: Vec<Transfer>,
+    pub epilogue: Option<vk::CommandBuffer>,
     pub label_change: LabelChange,
     /// The secondaries that it executes, each with the labels at that place.
     pub secondaries: Vec<(LabelChange, Arc<Self>)>,
@@ -48,8 +58,9 @@ pub struct Executable {
 #[derive(Default)]
 pub struct Progress {
     log: Log,
-    /// `None` if no command has a block.
+    /// `None` if no command has a block, or arguments to judge.
     recording: Option<Recording>,
+    arguments: Checked,
     /// The executions that are not known to be done.
     pending: u32,
     /// Rises when they all turn out to be, which makes their [`Run`]s stale.
@@ -61,10 +72,11 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(log: Log, recording: Option<Recording>) -> Self {
+    pub fn new(log: Log, recording: Option<Recording>, arguments: Checked) -> Self {
         Self {
             log,
             recording,
+            arguments,
             ..Self::default()
         }
     }
@@ -156,6 +168,7 @@ impl Executable {
         let mut progress = self.progress.lock();
         self.settle(&mut progress, state, results);
         progress.recording = None;
+        progress.arguments = Checked::default();
         std::mem::take(&mut progress.log)
     }
 
@@ -186,6 +199,15 @@ impl Executable {
             }
             _ => recording.peek(),
         };
+        if !progress.arguments.is_empty() {
+            match progress.pending {
+                0 => progress.arguments.read(state, &mut readback.findings),
+                _ => progress.arguments.peek(state, &mut readback.findings),
+            }
+            readback
+                .findings
+                .sort_by_key(|finding| finding.command.index);
+        }
         if !readback.findings.is_empty() {
             progress.explain(state, &mut readback.findings);
             let name = self.name.get();
@@ -226,7 +248,8 @@ impl Run {
     /// first gives the work time to end, and leaves the application most of the time between looks.
     pub fn watch(&self, state: &State, is_last_chance: bool, results: &mut Results) {
         let (mut progress, start) = (self.executable.progress.lock(), Instant::now());
-        let is_dirty = progress.recording.as_ref().is_some_and(Recording::is_dirty);
+        let is_dirty = progress.recording.as_ref().is_some_and(Recording::is_dirty)
+            || progress.arguments.has_news(state);
         if progress.epoch != self.epoch || progress.pending == 0 || !is_dirty {
             return;
         }

@@ -1,10 +1,13 @@
 //! Command buffers: what the checker adds to each draw, and the reading of its results.
 
 mod actions;
+mod arguments;
+mod descriptors;
 mod executable;
 mod pushes;
 mod recorder;
 
 pub use actions::Action;
+pub use arguments::epilogues;
 pub use executable::{Executable, Run};
 pub use recorder::Recorder;

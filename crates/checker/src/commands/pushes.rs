@@ -16,7 +16,7 @@ impl Recorder {
     /// The variant of the bound shaders for a command that itself pushes bytes up to `push_end`.
     #[inline(always)]
     pub(super) fn choose_variant(&self, point: Point, push_end: u32) -> Variant {
-        let shaders = &self.bound.points[point as usize].shaders;
+        let shaders = &self.bound.shaders[point as usize];
         let Some(first) = shaders.first().filter(|_| shaders.needs_address) else {
             return Variant::Own;
         };
@@ -57,9 +57,9 @@ impl Recorder {
         let context = &self.state.context;
         let bound = self
             .bound
-            .points
+            .shaders
             .iter()
-            .find_map(|point| point.shaders.first());
+            .find_map(|shaders| shaders.first());
         let mode = self
             .bound
             .mode
@@ -82,7 +82,7 @@ impl Recorder {
 
     /// The kind and the handles of what is bound in the place of the application's own shaders.
     pub fn substitutes(&self, point: Point) -> Option<(Kind, Vec<u64>)> {
-        let shaders = &self.bound.points[point as usize].shaders;
+        let shaders = &self.bound.shaders[point as usize];
         let handles = shaders.iter().map(|each| each.variant(shaders.substitute?));
         Some((shaders.first()?.kind, handles.collect::<Option<_>>()?))
     }
@@ -99,7 +99,7 @@ impl Recorder {
         variant: Variant,
         binding: Option<Binding>,
     ) -> Option<()> {
-        let shaders = &self.bound.points[point as usize].shaders;
+        let shaders = &self.bound.shaders[point as usize];
         // SAFETY: the command buffer is recording, and whatever is pushed is within the limit and
         // of the kind that the application has set, or that the shaders need.
         unsafe {
@@ -109,7 +109,7 @@ impl Recorder {
             if self.contents.has_panicked {
                 self.recover();
             }
-            let shaders = &self.bound.points[point as usize].shaders;
+            let shaders = &self.bound.shaders[point as usize];
             let needs_address = shaders.needs_address && variant != Variant::Plain;
             let binding = match binding {
                 None if needs_address => self.idle_binding(point),
@@ -119,7 +119,7 @@ impl Recorder {
             let (context, handle) = (&self.state.context, self.handle);
             let (runtime, first) = (
                 context.runtime()?,
-                self.bound.points[point as usize].shaders.first(),
+                self.bound.shaders[point as usize].first(),
             );
             let slot = first.filter(|_| needs_address).map_or(0..0, |first| {
                 first.push_offset as usize..(first.push_offset + ADDRESS_BYTES) as usize
@@ -165,7 +165,7 @@ impl Recorder {
     fn idle_binding(&mut self, point: Point) -> Option<Binding> {
         let (runtime, first) = (
             self.state.context.runtime()?,
-            self.bound.points[point as usize].shaders.first()?,
+            self.bound.shaders[point as usize].first()?,
         );
         let mut draw = Draw::new(CommandKind::Draw, self.contents.next_command, &[]);
         draw.displaced = self.bound.constants.read(point, first.push_offset);
@@ -185,10 +185,7 @@ impl Recorder {
     /// The command buffer is recording.
     #[cold]
     unsafe fn bind_variant(&mut self, point: Point, variant: Variant) {
-        let (context, bound) = (
-            &self.state.context,
-            &mut self.bound.points[point as usize].shaders,
-        );
+        let (context, bound) = (&self.state.context, &mut self.bound.shaders[point as usize]);
         for (stage, shaders) in &bound.all {
             let handle = shaders.variant(variant).unwrap_or(shaders.handle);
             // SAFETY: a variant has the stage and the state of what the application bound, and lives as long.

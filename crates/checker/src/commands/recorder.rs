@@ -3,14 +3,17 @@
 use std::{mem::take, sync::Arc};
 
 use ash::vk;
-use spv_instrument_report::{Counts, Gaps};
+use spv_instrument_report::{Check, Counts, Gaps};
 use spv_instrument_runtime::Recording;
 
-use super::executable::{Executable, Progress, Suspension};
+use super::{
+    arguments::{Arguments, Pass},
+    executable::{Executable, Progress, Suspension},
+};
 use crate::{
     checks::vertex_fetch,
     names::Name,
-    state::{Bound, LabelChange, Log, Point, Shaders, State, VertexBuffer},
+    state::{Bound, IndexBuffer, LabelChange, Log, Place, Point, Shaders, State, VertexBuffer},
 };
 
 /// What has been recorded since the command buffer began.
@@ -27,19 +30,22 @@ pub(super) struct Contents {
     pub is_out_of_memory: bool,
     /// Whether a hook has panicked, after which nothing is known of what is bound.
     pub has_panicked: bool,
+    pub arguments: Arguments,
     simultaneous: bool,
-    suspension: Suspension,
+    pub suspension: Suspension,
     secondaries: Vec<(LabelChange, Arc<Executable>)>,
 }
 
 pub struct Recorder {
     pub(super) handle: vk::CommandBuffer,
+    pub(super) pool: vk::CommandPool,
     pub level: vk::CommandBufferLevel,
     name: Arc<Name>,
     pub bound: Bound,
     pub(super) fetch_limits: vertex_fetch::Limits,
     pub(super) contents: Contents,
     executable: Option<Arc<Executable>>,
+    pub(super) epilogue: Option<vk::CommandBuffer>,
     pub(super) state: Arc<State>,
 }
 
@@ -47,12 +53,14 @@ impl Recorder {
     pub fn new(
         state: &Arc<State>,
         handle: vk::CommandBuffer,
-        level: vk::CommandBufferLevel,
+        info: &vk::CommandBufferAllocateInfo<'_>,
         name: &Arc<Name>,
     ) -> Self {
         Self {
             handle,
-            level,
+            pool: info.command_pool,
+            level: info.level,
+            epilogue: None,
             name: Arc::clone(name),
             bound: Bound::default(),
             fetch_limits: vertex_fetch::Limits::default(),
@@ -75,10 +83,21 @@ impl Recorder {
             .take()
             .map_or(unfinished, |executable| retire(&executable));
         self.contents.log = log.emptied();
+        self.free_epilogue();
     }
 
-    pub const fn begin(&mut self, usage: vk::CommandBufferUsageFlags) {
+    /// `inherits_condition` says whether conditional rendering may be active when it runs.
+    pub fn begin(&mut self, usage: vk::CommandBufferUsageFlags, inherits_condition: bool) {
+        let (context, arguments) = (&self.state.context, &mut self.contents.arguments);
         self.contents.simultaneous = usage.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
+        arguments.is_on = context.runtime().is_some()
+            && context.options.read().checks.contains(Check::IndirectArgs);
+        arguments.inherits_condition = inherits_condition;
+        if self.level == vk::CommandBufferLevel::SECONDARY
+            && usage.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+        {
+            arguments.pass = Pass::Own;
+        }
     }
 
     /// Fails where the commands must not run.
@@ -86,9 +105,18 @@ impl Recorder {
     /// # Safety
     /// The command buffer is about to be ended.
     pub unsafe fn end(&mut self) -> Result<(), vk::Result> {
+        self.take_transfers();
+        if self.level == vk::CommandBufferLevel::PRIMARY
+            && !self.contents.arguments.waiting.is_empty()
+        {
+            // SAFETY: ending a command buffer takes its pool.
+            unsafe { self.make_epilogue() };
+        }
         let Contents {
             log,
-            recording,
+            mut recording,
+            arguments,
+            next_command,
             simultaneous,
             suspension,
             secondaries,
@@ -98,6 +126,9 @@ impl Recorder {
             ..
         } = take(&mut self.contents);
         let context = &self.state.context;
+        if !arguments.checked.is_empty() {
+            recording = recording.or_else(|| context.runtime().map(Recording::new));
+        }
         let nested = || secondaries.iter().map(|(_, secondary)| secondary);
         let has_checks = recording.is_some() || nested().any(|secondary| secondary.has_checks);
         gaps.extend(nested().flat_map(|secondary| &secondary.gaps));
@@ -125,7 +156,11 @@ impl Recorder {
                 gaps,
                 has_checks,
                 secondaries,
-                progress: Progress::new(log, recording).into(),
+                resumes_outer_pass: arguments.resumes_outer_pass(),
+                writes_after_outer_pass: arguments.writes_after_outer_pass(next_command),
+                epilogue: self.epilogue,
+                waiting: arguments.waiting,
+                progress: Progress::new(log, recording, arguments.checked).into(),
             }));
         }
         self.bound.clear();
@@ -139,23 +174,23 @@ impl Recorder {
         }
     }
 
-    pub fn begin_rendering(&mut self, flags: vk::RenderingFlags) {
-        if flags.contains(vk::RenderingFlags::SUSPENDING) {
-            self.contents.suspension = Suspension::Suspended;
-        } else if flags.contains(vk::RenderingFlags::RESUMING) {
-            self.contents.suspension = Suspension::Resumed;
-        }
-    }
-
-    pub fn execute(&mut self, secondaries: impl Iterator<Item = Arc<Executable>>) {
-        let contents = &mut self.contents;
+    /// # Safety
+    /// The command that executes them has just been recorded.
+    pub unsafe fn execute(&mut self, secondaries: impl Iterator<Item = Arc<Executable>>) {
+        let mut touches_pass = false;
         for secondary in secondaries {
             if secondary.suspension != Suspension::Untouched {
-                contents.suspension = secondary.suspension;
+                (self.contents.suspension, touches_pass) = (secondary.suspension, true);
             }
-            contents
+            self.follow_secondary(&secondary);
+            self.contents
                 .secondaries
-                .push((contents.log.labels.change(), secondary));
+                .push((self.contents.log.labels.change(), secondary));
+        }
+        self.note_transfer();
+        if touches_pass {
+            // SAFETY: the last of them that touched a pass has ended or suspended it.
+            unsafe { self.end_pass() };
         }
         self.bound.forget_bindings();
     }
@@ -177,11 +212,33 @@ impl Recorder {
         stages: vk::ShaderStageFlags,
         shaders: Option<Arc<Shaders>>,
     ) {
-        self.bound.points[point as usize]
-            .shaders
-            .bind(stages, shaders.clone());
+        self.bound.shaders[point as usize].bind(stages, shaders.clone());
         self.bound.vertex.generation += 1;
+        self.bound.sets.reserve(
+            &self.state.context,
+            point,
+            self.bound.shaders[point as usize].set_count,
+        );
         shaders.inspect(|shaders| shaders.warn_if_unchecked(&self.state.context));
+    }
+
+    /// A null buffer, or a type that is not known, leaves the indices unchecked.
+    #[inline]
+    pub fn bind_index_buffer(
+        &mut self,
+        buffer: vk::Buffer,
+        offset: u64,
+        most: u64,
+        ty: vk::IndexType,
+    ) {
+        let whole = self.bound.vertex.size_of(buffer, &self.state.buffers);
+        self.bound.indices = whole.and_then(|whole| {
+            IndexBuffer::new(
+                Place::Buffer(buffer, offset),
+                whole.saturating_sub(offset).min(most),
+                ty,
+            )
+        });
     }
 
     /// `sizes` and `strides` may be empty.

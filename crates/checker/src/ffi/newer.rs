@@ -12,6 +12,8 @@ pub const SHADER_INDIRECT_BINDABLE: vk::ShaderCreateFlagsEXT =
 pub const SHADER_DESCRIPTOR_HEAP: vk::ShaderCreateFlagsEXT =
     vk::ShaderCreateFlagsEXT::from_raw(1 << 10);
 
+pub const IMAGE_ALIAS_SINGLE_LAYER: vk::ImageCreateFlags = vk::ImageCreateFlags::from_raw(1 << 22);
+
 /// The types of generated commands' tokens that push constants or the sequence's index, and push data.
 pub const PUSH_CONSTANT_TOKENS: [u32; 2] = [1, 2];
 pub const PUSH_DATA_TOKENS: [u32; 2] = [1_000_135_000, 1_000_135_001];
@@ -53,6 +55,16 @@ structures! {
     PipelineBinaryKey = 1_000_483_003 { key_size: u32, key: [u8; 32] }
     /// `VkBindVertexBuffer3InfoKHR`.
     BindVertexBufferInfo = 1_000_318_008 { set_stride: vk::Bool32, address: u64, size: u64, stride: u64, flags: u32 }
+    /// `VkBindIndexBuffer3InfoKHR`.
+    BindIndexBufferInfo = 1_000_318_007 { address: u64, size: u64, flags: u32, ty: vk::IndexType }
+    /// `VkDrawIndirect2InfoKHR`.
+    DrawIndirectInfo = 1_000_318_009 { address: u64, size: u64, stride: u64, flags: u32, draws: u32 }
+    /// `VkDrawIndirectCount2InfoKHR`.
+    DrawIndirectCountInfo = 1_000_318_010 { address: u64, size: u64, stride: u64, flags: u32, count_address: u64, count_size: u64, count_flags: u32, most: u32 }
+    /// `VkDispatchIndirect2InfoKHR`.
+    DispatchIndirectInfo = 1_000_318_011 { address: u64, size: u64, flags: u32 }
+    /// `VkConditionalRenderingBeginInfo2EXT`.
+    ConditionInfo = 1_000_318_012 { address: u64, size: u64, address_flags: u32, flags: vk::ConditionalRenderingFlagsEXT }
     /// `VkBindHeapInfoEXT`.
     BindHeapInfo = 1_000_135_003 { address: u64, size: u64, reserved_offset: u64, reserved_size: u64 }
     /// `VkPushDataInfoEXT`.
@@ -62,7 +74,7 @@ structures! {
     /// `VkShaderDescriptorSetAndBindingMappingInfoEXT`.
     MappingInfo = 1_000_135_006 { count: u32, mappings: *const Mapping }
     /// `VkPhysicalDeviceDescriptorHeapPropertiesEXT`.
-    DescriptorHeapProperties = 1_000_135_008 { sizes: [u64; 13], max_push_data_size: u64, replay_size: usize, rest: [u32; 4] }
+    DescriptorHeapProperties = 1_000_135_008 { sizes: [u64; 10], descriptor_alignments: [u64; 3], max_push_data_size: u64, replay_size: usize, rest: [u32; 4] }
     /// `VkPhysicalDeviceDescriptorHeapFeaturesEXT`.
     DescriptorHeapFeatures = 1_000_135_009 { descriptor_heap: vk::Bool32, capture_replay: vk::Bool32 }
     /// `VkCommandBufferInheritanceDescriptorHeapInfoEXT`.
@@ -90,9 +102,21 @@ structures! {
 #[derive(Clone, Copy)]
 pub union MappingData {
     pub words: [u32; 4],
+    pub constant_offset: ConstantOffset,
     pub push_index: PushIndex,
     pub indirect_index: IndirectIndex,
     pub indirect_array: IndirectIndexArray,
+}
+
+/// `VkDescriptorMappingSourceConstantOffsetEXT`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ConstantOffset {
+    pub heap_offset: u32,
+    pub array_stride: u32,
+    pub embedded_sampler: *const c_void,
+    pub sampler_heap_offset: u32,
+    pub sampler_array_stride: u32,
 }
 
 /// `VkDescriptorMappingSourcePushIndexEXT`.
@@ -134,4 +158,32 @@ pub struct IndirectIndexArray {
     pub is_combined: vk::Bool32,
     pub sampler_heap_offset: u32,
     pub sampler_push_offset: u32,
+}
+
+/// With no offsets from an address.
+impl From<PushIndex> for IndirectIndex {
+    fn from(given: PushIndex) -> Self {
+        let PushIndex {
+            heap_offset,
+            push_offset,
+            strides,
+            embedded_sampler,
+            is_combined,
+            sampler_heap_offset,
+            sampler_push_offset,
+            sampler_strides,
+        } = given;
+        Self {
+            heap_offset,
+            push_offset,
+            address_offset: 0,
+            strides,
+            embedded_sampler,
+            is_combined,
+            sampler_heap_offset,
+            sampler_push_offset,
+            sampler_address_offset: 0,
+            sampler_strides,
+        }
+    }
 }

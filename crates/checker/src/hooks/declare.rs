@@ -72,6 +72,7 @@ macro_rules! hooks {
 
 /// The groups of hooks.
 pub enum Group {
+    Arguments,
     Binds,
     Descriptors,
     Draws,
@@ -79,6 +80,8 @@ pub enum Group {
     Objects,
     Pipelines,
     Recording,
+    Resources,
+    Sets,
     Waits,
 }
 

@@ -1,13 +1,13 @@
 //! The commands that bind descriptors. Each invalidates all state of the other [`Mode`].
 
-use std::ffi::c_void;
+use std::{ffi::c_void, ptr};
 
 use ash::vk::{self, CommandBuffer, PipelineBindPoint, PipelineLayout};
 
 use crate::{
     command_buffers::with_recorder,
     ffi::{array, newer},
-    state::{Mode, Point},
+    state::{Mode, Point, updates},
 };
 
 hooks! {
@@ -16,15 +16,13 @@ hooks! {
     c"vkCmdBindResourceHeapEXT" =>
     fn bind_resource_heap(commands: CommandBuffer, info: *const newer::BindHeapInfo) {
         forward();
-        recorder.bound.enter(Mode::Heaps);
-        recorder.bound.heap_sizes[0] = Some((*info).size);
+        recorder.bind_heap(false, (&*info).into());
     }
 
     c"vkCmdBindSamplerHeapEXT" =>
     fn bind_sampler_heap(commands: CommandBuffer, info: *const newer::BindHeapInfo) {
         forward();
-        recorder.bound.enter(Mode::Heaps);
-        recorder.bound.heap_sizes[1] = Some((*info).size);
+        recorder.bind_heap(true, (&*info).into());
     }
 
     c"vkCmdBindDescriptorSets" =>
@@ -33,8 +31,7 @@ hooks! {
         sets: *const vk::DescriptorSet, offset_count: u32, offsets: *const u32,
     ) {
         forward();
-        recorder.bound.enter(Mode::Sets);
-        recorder.bound.points[Point::of(point) as usize].bind_sets(first, array(sets, count));
+        recorder.bind_sets(Point::of(point), first, array(sets, count), array(offsets, offset_count));
     }
 
     c"vkCmdBindDescriptorSets2KHR" | c"vkCmdBindDescriptorSets2" =>
@@ -43,10 +40,9 @@ hooks! {
         device.state.context.with_full_range(info.layout, info.p_next, |p_next| {
             next(commands, &vk::BindDescriptorSetsInfoKHR { p_next, ..info })
         });
-        recorder.bound.enter(Mode::Sets);
         let sets = array(info.p_descriptor_sets, info.descriptor_set_count);
         for point in Point::of_stages(info.stage_flags) {
-            recorder.bound.points[point as usize].bind_sets(info.first_set, sets);
+            recorder.bind_sets(point, info.first_set, sets, array(info.p_dynamic_offsets, info.dynamic_offset_count));
         }
     }
 
@@ -56,7 +52,8 @@ hooks! {
         writes: *const vk::WriteDescriptorSet<'_>,
     ) {
         forward();
-        recorder.bound.enter(Mode::Sets);
+        let set = recorder.pushed_set(Point::of(point), (layout, ptr::null()), set)?;
+        updates::write_all(&device.state.objects, &set, array(writes, count));
     }
 
     c"vkCmdPushDescriptorSet2KHR" | c"vkCmdPushDescriptorSet2" =>
@@ -65,7 +62,10 @@ hooks! {
         device.state.context.with_full_range(info.layout, info.p_next, |p_next| {
             next(commands, &vk::PushDescriptorSetInfoKHR { p_next, ..info })
         });
-        recorder.bound.enter(Mode::Sets);
+        for point in Point::of_stages(info.stage_flags) {
+            let set = recorder.pushed_set(point, (info.layout, info.p_next), info.set)?;
+            updates::write_all(&device.state.objects, &set, array(info.p_descriptor_writes, info.descriptor_write_count));
+        }
     }
 
     c"vkCmdPushDescriptorSetWithTemplateKHR" | c"vkCmdPushDescriptorSetWithTemplate" =>
@@ -74,7 +74,9 @@ hooks! {
         data: *const c_void,
     ) {
         forward();
-        recorder.bound.enter(Mode::Sets);
+        let template = device.state.layouts.templates.get(template)?;
+        let set = recorder.pushed_set(Point::of(template.point), (layout, ptr::null()), set)?;
+        template.apply(&device.state.objects, &set, data);
     }
 
     c"vkCmdPushDescriptorSetWithTemplate2KHR" | c"vkCmdPushDescriptorSetWithTemplate2" =>
@@ -83,7 +85,9 @@ hooks! {
         device.state.context.with_full_range(info.layout, info.p_next, |p_next| {
             next(commands, &vk::PushDescriptorSetWithTemplateInfoKHR { p_next, ..info })
         });
-        recorder.bound.enter(Mode::Sets);
+        let template = device.state.layouts.templates.get(info.descriptor_update_template)?;
+        let set = recorder.pushed_set(Point::of(template.point), (info.layout, info.p_next), info.set)?;
+        template.apply(&device.state.objects, &set, info.p_data);
     }
 
     c"vkCmdBindDescriptorBuffersEXT" =>
@@ -91,7 +95,7 @@ hooks! {
         commands: CommandBuffer, count: u32, infos: *const vk::DescriptorBufferBindingInfoEXT<'_>,
     ) {
         forward();
-        recorder.bound.enter(Mode::Sets);
+        recorder.bind_descriptor_buffers(array(infos, count));
     }
 
     c"vkCmdSetDescriptorBufferOffsetsEXT" =>
@@ -100,7 +104,7 @@ hooks! {
         buffers: *const u32, offsets: *const u64,
     ) {
         forward();
-        recorder.bound.enter(Mode::Sets);
+        recorder.set_descriptor_buffer_offsets(Point::of(point), first, array(buffers, count), array(offsets, count));
     }
 
     c"vkCmdSetDescriptorBufferOffsets2EXT" =>
@@ -109,7 +113,10 @@ hooks! {
         device.state.context.with_full_range(info.layout, info.p_next, |p_next| {
             next(commands, &vk::SetDescriptorBufferOffsetsInfoEXT { p_next, ..info })
         });
-        recorder.bound.enter(Mode::Sets);
+        let (buffers, offsets) = (array(info.p_buffer_indices, info.set_count), array(info.p_offsets, info.set_count));
+        for point in Point::of_stages(info.stage_flags) {
+            recorder.set_descriptor_buffer_offsets(point, info.first_set, buffers, offsets);
+        }
     }
 
     c"vkCmdBindDescriptorBufferEmbeddedSamplersEXT" =>

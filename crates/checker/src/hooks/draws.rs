@@ -6,12 +6,49 @@ use ash::vk::{self, Buffer, CommandBuffer};
 use spv_instrument_report::CommandKind as Kind;
 
 use crate::{
+    checks::indirect_args::Indirect,
     command_buffers::with_recorder,
     commands::Action::{Fetching, Other},
-    state::Point::{Compute, Graphics, RayTracing},
+    ffi::newer,
+    state::{
+        Place,
+        Point::{Compute, Graphics, RayTracing},
+    },
 };
 
 type Region = *const vk::StridedDeviceAddressRegionKHR;
+
+fn listed(
+    (buffer, offset): (Buffer, u64),
+    draws: u32,
+    stride: u32,
+    count: Option<(Buffer, u64)>,
+) -> Indirect {
+    Indirect {
+        first: Place::Buffer(buffer, offset),
+        draws,
+        stride: stride.into(),
+        count: count.map(|(buffer, offset)| Place::Buffer(buffer, offset)),
+    }
+}
+
+const fn addressed(info: &newer::DrawIndirectInfo) -> Indirect {
+    Indirect {
+        first: Place::Address(info.address),
+        draws: info.draws,
+        stride: info.stride,
+        count: None,
+    }
+}
+
+const fn counted(info: &newer::DrawIndirectCountInfo) -> Indirect {
+    Indirect {
+        first: Place::Address(info.address),
+        draws: info.most,
+        stride: info.stride,
+        count: Some(Place::Address(info.count_address)),
+    }
+}
 
 hooks! {
     Draws, with_recorder(|device, recorder|), recover_recording, next, forward, own;
@@ -28,12 +65,13 @@ hooks! {
         first_instance: u32,
     ) {
         recorder.prepare(Fetching(Kind::DrawIndexed, first_instance));
+        recorder.check_indices(Kind::DrawIndexed, [indices, instances, first, vertex_offset as u32, first_instance], None);
         forward();
     }
 
     c"vkCmdDrawIndirect" =>
     fn draw_indirect(commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32) {
-        recorder.prepare(Fetching(Kind::DrawIndirect, 0));
+        recorder.prepare_indirect(Fetching(Kind::DrawIndirect, 0), listed((buffer, offset), count, stride, None));
         forward();
     }
 
@@ -41,7 +79,7 @@ hooks! {
     fn draw_indexed_indirect(
         commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
     ) {
-        recorder.prepare(Fetching(Kind::DrawIndexedIndirect, 0));
+        recorder.prepare_indirect(Fetching(Kind::DrawIndexedIndirect, 0), listed((buffer, offset), count, stride, None));
         forward();
     }
 
@@ -50,7 +88,7 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.prepare(Fetching(Kind::DrawIndirectCount, 0));
+        recorder.prepare_indirect(Fetching(Kind::DrawIndirectCount, 0), listed((buffer, offset), most, stride, Some((counts, count_offset))));
         forward();
     }
 
@@ -60,7 +98,7 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.prepare(Fetching(Kind::DrawIndexedIndirectCount, 0));
+        recorder.prepare_indirect(Fetching(Kind::DrawIndexedIndirectCount, 0), listed((buffer, offset), most, stride, Some((counts, count_offset))));
         forward();
     }
 
@@ -79,6 +117,13 @@ hooks! {
         instances: u32, first_instance: u32, stride: u32, vertex_offset: *const i32,
     ) {
         recorder.prepare(Fetching(Kind::DrawMultiIndexed, first_instance));
+        for number in 0..count {
+            let draw = draws.byte_add(number as usize * stride as usize);
+            // The draws' own offsets are ignored where there is one for all, and need not exist.
+            let offset = vertex_offset.as_ref().copied().unwrap_or_else(|| (*draw).vertex_offset);
+            let words = [(*draw).index_count, instances, (*draw).first_index, offset as u32, first_instance];
+            recorder.check_indices(Kind::DrawMultiIndexed, words, Some(number));
+        }
         forward();
     }
 
@@ -101,7 +146,7 @@ hooks! {
     fn draw_mesh_tasks_indirect(
         commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
     ) {
-        recorder.prepare(Other(Kind::DrawMeshTasksIndirect, Graphics));
+        recorder.prepare_indirect(Other(Kind::DrawMeshTasksIndirect, Graphics), listed((buffer, offset), count, stride, None));
         forward();
     }
 
@@ -110,7 +155,7 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.prepare(Other(Kind::DrawMeshTasksIndirectCount, Graphics));
+        recorder.prepare_indirect(Other(Kind::DrawMeshTasksIndirectCount, Graphics), listed((buffer, offset), most, stride, Some((counts, count_offset))));
         forward();
     }
 
@@ -124,7 +169,7 @@ hooks! {
     fn draw_mesh_tasks_indirect_nv(
         commands: CommandBuffer, buffer: Buffer, offset: u64, count: u32, stride: u32,
     ) {
-        recorder.prepare(Other(Kind::DrawMeshTasksIndirectNv, Graphics));
+        recorder.prepare_indirect(Other(Kind::DrawMeshTasksIndirectNv, Graphics), listed((buffer, offset), count, stride, None));
         forward();
     }
 
@@ -133,7 +178,7 @@ hooks! {
         commands: CommandBuffer, buffer: Buffer, offset: u64, counts: Buffer, count_offset: u64,
         most: u32, stride: u32,
     ) {
-        recorder.prepare(Other(Kind::DrawMeshTasksIndirectCountNv, Graphics));
+        recorder.prepare_indirect(Other(Kind::DrawMeshTasksIndirectCountNv, Graphics), listed((buffer, offset), most, stride, Some((counts, count_offset))));
         forward();
     }
 
@@ -145,7 +190,7 @@ hooks! {
 
     c"vkCmdDispatchIndirect" =>
     fn dispatch_indirect(commands: CommandBuffer, buffer: Buffer, offset: u64) {
-        recorder.prepare(Other(Kind::DispatchIndirect, Compute));
+        recorder.prepare_indirect(Other(Kind::DispatchIndirect, Compute), Indirect::single(Place::Buffer(buffer, offset)));
         forward();
     }
 
@@ -171,13 +216,13 @@ hooks! {
         commands: CommandBuffer, generation: Region, miss: Region, hit: Region, callable: Region,
         address: u64,
     ) {
-        recorder.prepare(Other(Kind::TraceRaysIndirect, RayTracing));
+        recorder.prepare_indirect(Other(Kind::TraceRaysIndirect, RayTracing), Indirect::single(Place::Address(address)));
         forward();
     }
 
     c"vkCmdTraceRaysIndirect2KHR" =>
     fn trace_rays_indirect2(commands: CommandBuffer, address: u64) {
-        recorder.prepare(Other(Kind::TraceRaysIndirect2, RayTracing));
+        recorder.prepare_indirect(Other(Kind::TraceRaysIndirect2, RayTracing), Indirect::single(Place::Address(address)));
         forward();
     }
 
@@ -194,26 +239,26 @@ hooks! {
     }
 
     c"vkCmdDrawIndirect2KHR" =>
-    fn draw_indirect2(commands: CommandBuffer, info: *const c_void) {
-        recorder.prepare(Fetching(Kind::DrawIndirect2, 0));
+    fn draw_indirect2(commands: CommandBuffer, info: *const newer::DrawIndirectInfo) {
+        recorder.prepare_indirect(Fetching(Kind::DrawIndirect2, 0), addressed(&*info));
         forward();
     }
 
     c"vkCmdDrawIndexedIndirect2KHR" =>
-    fn draw_indexed_indirect2(commands: CommandBuffer, info: *const c_void) {
-        recorder.prepare(Fetching(Kind::DrawIndexedIndirect2, 0));
+    fn draw_indexed_indirect2(commands: CommandBuffer, info: *const newer::DrawIndirectInfo) {
+        recorder.prepare_indirect(Fetching(Kind::DrawIndexedIndirect2, 0), addressed(&*info));
         forward();
     }
 
     c"vkCmdDrawIndirectCount2KHR" =>
-    fn draw_indirect_count2(commands: CommandBuffer, info: *const c_void) {
-        recorder.prepare(Fetching(Kind::DrawIndirectCount2, 0));
+    fn draw_indirect_count2(commands: CommandBuffer, info: *const newer::DrawIndirectCountInfo) {
+        recorder.prepare_indirect(Fetching(Kind::DrawIndirectCount2, 0), counted(&*info));
         forward();
     }
 
     c"vkCmdDrawIndexedIndirectCount2KHR" =>
-    fn draw_indexed_indirect_count2(commands: CommandBuffer, info: *const c_void) {
-        recorder.prepare(Fetching(Kind::DrawIndexedIndirectCount2, 0));
+    fn draw_indexed_indirect_count2(commands: CommandBuffer, info: *const newer::DrawIndirectCountInfo) {
+        recorder.prepare_indirect(Fetching(Kind::DrawIndexedIndirectCount2, 0), counted(&*info));
         forward();
     }
 
@@ -224,20 +269,20 @@ hooks! {
     }
 
     c"vkCmdDrawMeshTasksIndirect2EXT" =>
-    fn draw_mesh_tasks_indirect2(commands: CommandBuffer, info: *const c_void) {
-        recorder.prepare(Other(Kind::DrawMeshTasksIndirect2, Graphics));
+    fn draw_mesh_tasks_indirect2(commands: CommandBuffer, info: *const newer::DrawIndirectInfo) {
+        recorder.prepare_indirect(Other(Kind::DrawMeshTasksIndirect2, Graphics), addressed(&*info));
         forward();
     }
 
     c"vkCmdDrawMeshTasksIndirectCount2EXT" =>
-    fn draw_mesh_tasks_indirect_count2(commands: CommandBuffer, info: *const c_void) {
-        recorder.prepare(Other(Kind::DrawMeshTasksIndirectCount2, Graphics));
+    fn draw_mesh_tasks_indirect_count2(commands: CommandBuffer, info: *const newer::DrawIndirectCountInfo) {
+        recorder.prepare_indirect(Other(Kind::DrawMeshTasksIndirectCount2, Graphics), counted(&*info));
         forward();
     }
 
     c"vkCmdDispatchIndirect2KHR" =>
-    fn dispatch_indirect2(commands: CommandBuffer, info: *const c_void) {
-        recorder.prepare(Other(Kind::DispatchIndirect2, Compute));
+    fn dispatch_indirect2(commands: CommandBuffer, info: *const newer::DispatchIndirectInfo) {
+        recorder.prepare_indirect(Other(Kind::DispatchIndirect2, Compute), Indirect::single(Place::Address((*info).address)));
         forward();
     }
 

@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod declare;
+mod arguments;
 mod binds;
 mod descriptors;
 mod draws;
@@ -9,6 +10,8 @@ mod generated;
 mod objects;
 mod pipelines;
 mod recording;
+mod resources;
+mod sets;
 mod unknown;
 mod waits;
 
@@ -26,6 +29,7 @@ use crate::{
 /// The checker's hook for a device command, if it has one.
 pub fn find_hook(name: &CStr) -> Option<Function> {
     let groups = [
+        arguments::find,
         binds::find,
         descriptors::find,
         draws::find,
@@ -33,6 +37,8 @@ pub fn find_hook(name: &CStr) -> Option<Function> {
         objects::find,
         pipelines::find,
         recording::find,
+        resources::find,
+        sets::find,
         waits::find,
     ];
     let function = match name.to_bytes() {

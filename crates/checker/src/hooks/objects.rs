@@ -1,4 +1,4 @@
-//! Buffers, layouts, descriptor sets, command pools and names.
+//! Pipeline layouts, command pools and names.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use super::declare::{Allocator, on_success, with_device};
 use crate::{
     command_buffers,
     ffi::{array, newer, text},
-    state::{Mode, SetLayout},
+    state::Mode,
 };
 
 hooks! {
@@ -19,80 +19,15 @@ hooks! {
         handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT<'_>,
     ) -> vk::Result {
         let (object, text) = ((*info).object_handle, text((*info).p_object_name));
+        if (*info).object_type == vk::ObjectType::BUFFER {
+            state.buffers.rename(Handle::from_raw(object), &text);
+        }
         let name = match (*info).object_type {
-            vk::ObjectType::BUFFER => {
-                state.buffers.rename(Handle::from_raw(object), &text);
-                None
-            }
             vk::ObjectType::COMMAND_BUFFER => command_buffers::name_of(Handle::from_raw(object)),
             ty => state.name_of(ty, object),
         };
         name.inspect(|name| name.set(&text, state.context.settings.only.as_ref()));
         forward()
-    }
-
-    c"vkCreateBuffer" =>
-    fn create_buffer(
-        handle: vk::Device, info: *const vk::BufferCreateInfo<'_>, allocator: Allocator<'_>,
-        created: *mut vk::Buffer,
-    ) -> vk::Result {
-        on_success(forward(), || state.buffers.add(*created, (*info).size))
-    }
-
-    c"vkDestroyBuffer" =>
-    fn destroy_buffer(handle: vk::Device, buffer: vk::Buffer, allocator: Allocator<'_>) {
-        state.buffers.remove(buffer);
-        forward();
-    }
-
-    c"vkBindBufferMemory" =>
-    fn bind_buffer_memory(
-        handle: vk::Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64,
-    ) -> vk::Result {
-        state.buffers.bind(buffer, memory);
-        forward()
-    }
-
-    c"vkBindBufferMemory2KHR" | c"vkBindBufferMemory2" =>
-    fn bind_buffer_memory2(
-        handle: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo<'_>,
-    ) -> vk::Result {
-        array(infos, count).iter().for_each(|info| state.buffers.bind(info.buffer, info.memory));
-        forward()
-    }
-
-    c"vkFreeMemory" =>
-    fn free_memory(handle: vk::Device, memory: vk::DeviceMemory, allocator: Allocator<'_>) {
-        state.buffers.free_memory(memory);
-        forward();
-    }
-
-    c"vkGetBufferDeviceAddressKHR" | c"vkGetBufferDeviceAddressEXT" | c"vkGetBufferDeviceAddress" =>
-    fn get_buffer_device_address(
-        handle: vk::Device, info: *const vk::BufferDeviceAddressInfo<'_>,
-    ) -> vk::DeviceAddress {
-        let address = forward();
-        if state.buffers.set_address((*info).buffer, address) {
-            device.queues.buffer_added();
-        }
-        address
-    }
-
-    c"vkCreateDescriptorSetLayout" =>
-    fn create_set_layout(
-        handle: vk::Device, info: *const vk::DescriptorSetLayoutCreateInfo<'_>,
-        allocator: Allocator<'_>, created: *mut vk::DescriptorSetLayout,
-    ) -> vk::Result {
-        let layouts = &state.layouts.set_layouts;
-        on_success(forward(), || layouts.insert(*created, Arc::new(SetLayout::new(&*info))))
-    }
-
-    c"vkDestroyDescriptorSetLayout" =>
-    fn destroy_set_layout(
-        handle: vk::Device, layout: vk::DescriptorSetLayout, allocator: Allocator<'_>,
-    ) {
-        state.layouts.set_layouts.remove(layout);
-        forward();
     }
 
     c"vkCreatePipelineLayout" =>
@@ -182,39 +117,6 @@ hooks! {
         }
         info.shaders = &shaders;
         next(handle, &info, allocator, created)
-    }
-
-    c"vkAllocateDescriptorSets" =>
-    fn allocate_sets(
-        handle: vk::Device, info: *const vk::DescriptorSetAllocateInfo<'_>,
-        sets: *mut vk::DescriptorSet,
-    ) -> vk::Result {
-        let count = (*info).descriptor_set_count;
-        on_success(forward(), || state.layouts.add_sets(&*info, array(sets, count)))
-    }
-
-    c"vkFreeDescriptorSets" =>
-    fn free_sets(
-        handle: vk::Device, pool: vk::DescriptorPool, count: u32, sets: *const vk::DescriptorSet,
-    ) -> vk::Result {
-        state.layouts.variable_counts.free(pool, array(sets, count));
-        forward()
-    }
-
-    c"vkResetDescriptorPool" =>
-    fn reset_descriptor_pool(
-        handle: vk::Device, pool: vk::DescriptorPool, flags: vk::DescriptorPoolResetFlags,
-    ) -> vk::Result {
-        state.layouts.variable_counts.free_pool(pool);
-        forward()
-    }
-
-    c"vkDestroyDescriptorPool" =>
-    fn destroy_descriptor_pool(
-        handle: vk::Device, pool: vk::DescriptorPool, allocator: Allocator<'_>,
-    ) {
-        state.layouts.variable_counts.free_pool(pool);
-        forward();
     }
 
     c"vkAllocateCommandBuffers" =>

@@ -1,4 +1,4 @@
-//! The course of a recording: its start and end, secondaries, render passes and labels.
+//! The course of a recording: its start and end, secondaries and labels.
 
 use ash::vk::{self, CommandBuffer};
 
@@ -14,13 +14,16 @@ hooks! {
     c"vkBeginCommandBuffer" =>
     fn begin(commands: CommandBuffer, info: *const vk::CommandBufferBeginInfo<'_>) -> vk::Result {
         recorder.reset(|old| device.queues.retire(old));
-        recorder.begin((*info).flags);
-        if recorder.level == vk::CommandBufferLevel::SECONDARY
-            && let Some(inherited) = (*info).p_inheritance_info.as_ref()
-            && let Some(heaps) = chain::find::<newer::InheritedHeaps>(inherited.p_next)
-        {
+        // A primary command buffer's inheritance is ignored, and may dangle.
+        let inherited = (recorder.level == vk::CommandBufferLevel::SECONDARY).then(|| (*info).p_inheritance_info.as_ref());
+        let inherited = inherited.flatten().map_or(std::ptr::null(), |inherited| inherited.p_next);
+        let condition = chain::find::<vk::CommandBufferInheritanceConditionalRenderingInfoEXT<'_>>(inherited);
+        recorder.begin((*info).flags, condition.is_some_and(|condition| condition.conditional_rendering_enable != 0));
+        if let Some(heaps) = chain::find::<newer::InheritedHeaps>(inherited) {
             recorder.bound.enter(Mode::Heaps);
-            recorder.bound.heap_sizes = [heaps.resources, heaps.samplers].map(|heap| Some(heap.as_ref()?.size));
+            for (samplers, heap) in [(false, heaps.resources), (true, heaps.samplers)] {
+                heap.as_ref().inspect(|&heap| recorder.bind_heap(samplers, heap.into()));
+            }
         }
         forward()
     }
@@ -39,15 +42,9 @@ hooks! {
 
     c"vkCmdExecuteCommands" =>
     fn execute_commands(primary: CommandBuffer, count: u32, secondaries: *const CommandBuffer) {
+        forward();
         let secondaries = array(secondaries, count).iter();
         recorder.execute(secondaries.filter_map(|&secondary| command_buffers::executable(secondary)));
-        forward();
-    }
-
-    c"vkCmdBeginRenderingKHR" | c"vkCmdBeginRendering" =>
-    fn begin_rendering(commands: CommandBuffer, info: *const vk::RenderingInfo<'_>) {
-        recorder.begin_rendering((*info).flags);
-        forward();
     }
 
     c"vkCmdBeginDebugUtilsLabelEXT" =>

@@ -1,17 +1,18 @@
 //! Submissions, and every call by which the application learns that one is done.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, sync::atomic::Ordering::Relaxed};
 
 use ash::vk;
 
 use super::declare::{Allocator, look_up, on_success, with_device};
 use crate::{
     command_buffers,
+    commands::epilogues,
     device::Device,
     exit,
     ffi::{array, chain, resolve, text},
     queues::Batch,
-    state::LabelStack,
+    state::{LabelStack, State},
 };
 
 /// # Safety
@@ -43,6 +44,43 @@ unsafe fn submit_batches(
     result
 }
 
+/// What `extend` gives for each batch, or nothing where no batch can need an epilogue.
+fn extended<I, T>(state: &State, infos: &[I], extend: impl Fn(&I) -> Vec<T>) -> Vec<Vec<T>> {
+    let may_need = state.has_epilogues.load(Relaxed);
+    infos.iter().filter(|_| may_need).map(extend).collect()
+}
+
+/// A batch's list of command buffers, with the epilogues that must follow some of them.
+///
+/// # Safety
+/// The command buffers are executable.
+unsafe fn with_epilogues<T: Copy>(
+    state: &State,
+    own: &[T],
+    handle: impl Fn(&T) -> vk::CommandBuffer,
+    wrap: impl Fn(vk::CommandBuffer) -> T,
+    can_insert: bool,
+) -> Vec<T> {
+    // SAFETY: each is executable.
+    let executables = own
+        .iter()
+        .map(|own| unsafe { command_buffers::executable(handle(own)) });
+    let (mut added, mut all) = (
+        epilogues(&state.context, executables, can_insert)
+            .into_iter()
+            .peekable(),
+        Vec::new(),
+    );
+    for (index, &own) in own.iter().enumerate() {
+        all.push(own);
+        all.extend(
+            std::iter::from_fn(|| added.next_if(|&(after, _)| after == index))
+                .map(|(_, commands)| wrap(commands)),
+        );
+    }
+    all
+}
+
 hooks! {
     Waits, with_device(|device, state|), report_panic, next, forward, own;
 
@@ -51,15 +89,33 @@ hooks! {
         queue: vk::Queue, count: u32, infos: *const vk::SubmitInfo<'_>, fence: vk::Fence,
     ) -> vk::Result {
         let batches = array(infos, count).iter().map(|info| Batch::new(info));
-        submit_batches(device, queue, batches, fence, |fence| next(queue, count, infos, fence))
+        submit_batches(device, queue, batches, fence, |fence| {
+            let extend = |info: &vk::SubmitInfo<'_>| {
+                let has_masks = chain::find::<vk::DeviceGroupSubmitInfo<'_>>(info.p_next).is_some();
+                with_epilogues(state, array(info.p_command_buffers, info.command_buffer_count), |&own| own, |added| added, !has_masks)
+            };
+            let lists = extended(state, array(infos, count), extend);
+            let edited = Vec::from_iter(array(infos, count).iter().zip(&lists).map(|(&info, list)| info.command_buffers(list)));
+            next(queue, count, if edited.is_empty() { infos } else { edited.as_ptr() }, fence)
+        })
     }
 
     c"vkQueueSubmit2KHR" | c"vkQueueSubmit2" =>
     fn submit2(
-        queue: vk::Queue, count: u32, infos: *const vk::SubmitInfo2<'_>, fence: vk::Fence,
+        queue: vk::Queue, count: u32, infos: *const vk::SubmitInfo2<'static>, fence: vk::Fence,
     ) -> vk::Result {
         let batches = array(infos, count).iter().map(|info| Batch::new2(info));
-        submit_batches(device, queue, batches, fence, |fence| next(queue, count, infos, fence))
+        submit_batches(device, queue, batches, fence, |fence| {
+            let extend = |info: &vk::SubmitInfo2<'static>| {
+                let (own, wrap) = (array(info.p_command_buffer_infos, info.command_buffer_info_count), vk::CommandBufferSubmitInfo::default());
+                with_epilogues(state, own, |own| own.command_buffer, |added| wrap.command_buffer(added), true)
+            };
+            let lists = extended(state, array(infos, count), extend);
+            let edited = Vec::from_iter(array(infos, count).iter().zip(&lists).map(|(&info, list)| {
+                vk::SubmitInfo2 { command_buffer_info_count: list.len() as u32, p_command_buffer_infos: list.as_ptr(), ..info }
+            }));
+            next(queue, count, if edited.is_empty() { infos } else { edited.as_ptr() }, fence)
+        })
     }
 
     c"vkQueueBindSparse" =>

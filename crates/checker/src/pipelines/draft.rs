@@ -7,7 +7,7 @@ use std::sync::{
 
 use ash::vk::{self, Handle};
 use rustc_hash::FxHashMap;
-use spv_instrument_report::{Check, Checks, Route, Slot};
+use spv_instrument_report::{Check, Route, Slot};
 use spv_instrument_runtime::Error;
 
 use super::{
@@ -119,7 +119,7 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
     fn describe(&mut self, codes: &[Option<Arc<Code>>]) {
         let (context, has_robust_fetch) = (
             &self.state.context,
-            self.legal().contains(Check::VertexFetch),
+            self.robustness().legal.contains(Check::VertexFetch),
         );
         let (shaders, view) = (&mut self.shaders, &mut self.view);
         codes
@@ -144,6 +144,10 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
                 .layout
                 .as_ref()
                 .is_some_and(|layout| layout.push_end > shaders.push_offset);
+        shaders.has_task_shader = view
+            .stages
+            .iter()
+            .any(|stage| stage.stage == vk::ShaderStageFlags::TASK_EXT);
         shaders.vertex_source = view.vertex_source.take();
         shaders.robust_fetch =
             shaders.vertex_source.is_some() && !view.has_shader_state && has_robust_fetch;
@@ -204,8 +208,9 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
                     specialization: &Specialization::new(stage.p_specialization_info),
                     chain: stage.p_next,
                     slot: slots.next().ok_or(Unchecked::TooManyShaders)?,
-                    legal: robustness::of_chain(stage.p_next, &context.enabled)
-                        .unwrap_or_else(|| self.legal()),
+                    robustness: robustness::of_chain(stage.p_next, &context.enabled)
+                        .unwrap_or_else(|| self.robustness()),
+                    flags: self.view.flags,
                     layout: self.layout.clone(),
                 };
                 usage.add_to(&mut self.shaders, context)
@@ -285,7 +290,7 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
         Ok(())
     }
 
-    fn legal(&self) -> Checks {
+    fn robustness(&self) -> robustness::Robustness {
         let enabled = &self.state.context.enabled;
         // SAFETY: `new` was promised a valid chain.
         unsafe { robustness::of_chain(self.view.chain, enabled) }

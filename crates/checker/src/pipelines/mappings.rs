@@ -3,7 +3,7 @@
 
 use std::{ffi::c_void, sync::Arc};
 
-use spv_instrument_core::{Mapping, MappingSource};
+use spv_instrument_core::Mapping;
 use spv_instrument_ir::{Interface, ResourceKind};
 use spv_instrument_report::layout::block;
 
@@ -13,7 +13,7 @@ use crate::{
         chain::{self, ChainCopy},
         newer::{self, IndirectIndex, MappingData, MappingInfo},
     },
-    state::{HeapMapping, Source},
+    state::HeapMapping,
     target::ADDRESS_BYTES,
     unchecked::Unchecked,
 };
@@ -79,22 +79,13 @@ impl Mappings {
         Some(self.edited.as_ref()?.0.head())
     }
 
-    /// Those that the instrumenter must know of.
-    pub fn without_descriptors(&self) -> impl Iterator<Item = Mapping> {
-        self.used.iter().filter_map(|mapping| {
-            let source = match mapping.source {
-                Source::PushData { push_offset } => MappingSource::PushData(push_offset),
-                Source::PushAddress { .. } => MappingSource::Address,
-                Source::IndirectAddress { .. } => MappingSource::IndirectAddress,
-                Source::ShaderRecordAddress => MappingSource::ShaderRecordAddress,
-                Source::Heap { .. } | Source::Other => return None,
-            };
-            Some(Mapping {
-                set: mapping.set,
-                bindings: mapping.bindings.clone(),
-                resources: mapping.resources,
-                source,
-            })
+    /// As the instrumenter takes them.
+    pub fn located(&self) -> impl Iterator<Item = Mapping> {
+        self.used.iter().map(|mapping| Mapping {
+            set: mapping.set,
+            bindings: mapping.bindings.clone(),
+            resources: mapping.resources,
+            source: mapping.located,
         })
     }
 }
@@ -189,16 +180,11 @@ unsafe fn redirect(
             // SAFETY: this is the member that the source names.
             let source = unsafe { data.push_index };
             let indirect_index = IndirectIndex {
-                heap_offset: source.heap_offset,
                 push_offset: slot,
                 address_offset,
-                strides: source.strides,
-                embedded_sampler: source.embedded_sampler,
-                is_combined: source.is_combined,
-                sampler_heap_offset: source.sampler_heap_offset,
                 sampler_push_offset: slot,
                 sampler_address_offset,
-                sampler_strides: source.sampler_strides,
+                ..source.into()
             };
             (HeapMapping::INDIRECT_INDEX, MappingData { indirect_index })
         }

@@ -10,20 +10,30 @@ use spv_instrument_report::{Check, Checks};
 
 use crate::{features::Enabled, ffi::chain};
 
+#[derive(Clone, Copy)]
+pub struct Robustness {
+    /// The checks whose faults are legal. For `buffer-bounds` that means in storage buffers.
+    pub legal: Checks,
+    pub uniform_buffers: bool,
+}
+
 /// What holds where a pipeline says nothing else.
-pub fn of_device(enabled: &Enabled) -> Checks {
-    legal(
-        enabled.robust_buffers,
-        enabled.robust_buffers,
-        enabled.robust_images,
-    )
+pub fn of_device(enabled: &Enabled) -> Robustness {
+    Robustness {
+        legal: legal(
+            enabled.robust_buffers,
+            enabled.robust_buffers,
+            enabled.robust_images,
+        ),
+        uniform_buffers: enabled.robust_buffers,
+    }
 }
 
 /// What the chain of a pipeline or a stage asks for, if it says.
 ///
 /// # Safety
 /// `chain` is valid.
-pub unsafe fn of_chain(chain: *const c_void, enabled: &Enabled) -> Option<Checks> {
+pub unsafe fn of_chain(chain: *const c_void, enabled: &Enabled) -> Option<Robustness> {
     // SAFETY: the chain is valid.
     let asked = unsafe { chain::find::<vk::PipelineRobustnessCreateInfoEXT<'_>>(chain) }?;
     let buffers = |behaviour| match behaviour {
@@ -34,11 +44,14 @@ pub unsafe fn of_chain(chain: *const c_void, enabled: &Enabled) -> Option<Checks
         Images::DEVICE_DEFAULT => enabled.robust_images,
         behaviour => behaviour != Images::DISABLED,
     };
-    Some(legal(
-        buffers(asked.vertex_inputs),
-        buffers(asked.storage_buffers),
-        images,
-    ))
+    Some(Robustness {
+        legal: legal(
+            buffers(asked.vertex_inputs),
+            buffers(asked.storage_buffers),
+            images,
+        ),
+        uniform_buffers: buffers(asked.uniform_buffers),
+    })
 }
 
 fn legal(vertex_inputs: bool, storage_buffers: bool, images: bool) -> Checks {

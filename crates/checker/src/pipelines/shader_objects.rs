@@ -196,6 +196,7 @@ impl<'a> Draft<'a> {
         let has_heaps = info.flags.contains(newer::SHADER_DESCRIPTOR_HEAP);
         let mut shaders = Shaders {
             kind: Kind::ShaderObject,
+            has_task_shader: info.stage == vk::ShaderStageFlags::TASK_EXT,
             name: Arc::clone(&source.code.name),
             vertex_source: Some(VertexSource::Commands),
             mode: if has_heaps { Mode::Heaps } else { Mode::Sets },
@@ -212,7 +213,8 @@ impl<'a> Draft<'a> {
             specialization: &source.specialization,
             chain: info.p_next,
             slot: None,
-            legal: robustness::of_device(&context.enabled),
+            flags: Default::default(),
+            robustness: robustness::of_device(&context.enabled),
             layout: Some(Arc::new(layout)),
         };
         let changes = match obstacle(context, info) {

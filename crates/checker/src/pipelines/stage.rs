@@ -3,14 +3,14 @@
 use std::{ffi::c_void, sync::Arc};
 
 use ash::vk::{self, ShaderStageFlags as Flags};
-use spv_instrument_core::Options;
+use spv_instrument_core::{Descriptors, Options, Overruns};
 use spv_instrument_ir::{
     Interface,
-    spirv::{ExecutionModel, StorageClass},
+    spirv::{ExecutionModel, RayFlags, StorageClass},
 };
 use spv_instrument_report::{Check, Checks, Module, Route, Slot, Stage};
 
-use super::mappings::Mappings;
+use super::{info, mappings::Mappings, robustness::Robustness};
 use crate::{
     context::Context,
     ffi::array,
@@ -28,8 +28,9 @@ pub struct Usage<'a> {
     pub chain: *const c_void,
     /// `None` for the stage's own.
     pub slot: Option<Slot>,
-    /// The checks whose faults robustness makes legal.
-    pub legal: Checks,
+    pub robustness: Robustness,
+    /// The pipeline's.
+    pub flags: info::Flags,
     pub layout: Option<Arc<Layout>>,
 }
 
@@ -90,7 +91,7 @@ impl Usage<'_> {
     pub unsafe fn add_to(&self, shaders: &mut Shaders, context: &Context) -> Changes {
         let mut changes = Changes::default();
         shaders.robust_fetch |=
-            self.stage == Flags::VERTEX && self.legal.contains(Check::VertexFetch);
+            self.stage == Flags::VERTEX && self.robustness.legal.contains(Check::VertexFetch);
         // SAFETY: the conditions are the same.
         if let Err(why) = unsafe { self.try_add(shaders, context, &mut changes) } {
             shaders.keeps_slot |= shaders.shares_slot;
@@ -197,19 +198,54 @@ impl Usage<'_> {
         options.mappings = changes
             .mappings
             .iter()
-            .flat_map(Mappings::without_descriptors)
+            .flat_map(Mappings::located)
             .collect();
+        options.descriptors = Some(self.descriptors(context, shaders.mode));
+        for (flag, implied) in [
+            (
+                info::Flags::RAY_TRACING_SKIP_TRIANGLES,
+                RayFlags::SKIP_TRIANGLES_KHR,
+            ),
+            (
+                info::Flags::RAY_TRACING_SKIP_AABBS,
+                RayFlags::SKIP_AAB_BS_KHR,
+            ),
+        ] {
+            options.implied_ray_flags |= if self.flags.contains(flag) {
+                implied.bits()
+            } else {
+                0
+            };
+        }
         if context.settings.strict {
-            options.legal = self.legal;
+            options.legal = self.robustness.legal;
         } else {
-            let is_lost =
-                |&check: &Check| options.checks.contains(check) && self.legal.contains(check);
+            let is_lost = |&check: &Check| {
+                options.checks.contains(check) && self.robustness.legal.contains(check)
+            };
             shaders.lost_checks |= [Check::VertexFetch, Check::BufferBounds]
                 .iter()
                 .any(is_lost);
-            options.checks = options.checks.without(self.legal);
+            options.checks = options.checks.without(self.robustness.legal);
         }
         options
+    }
+
+    fn descriptors(&self, context: &Context, mode: Mode) -> Descriptors {
+        Descriptors {
+            bindings: self
+                .layout
+                .as_ref()
+                .filter(|_| mode == Mode::Sets)
+                .map(|layout| layout.placements())
+                .unwrap_or_default(),
+            heaps: (mode == Mode::Heaps).then_some(context.limits.heaps),
+            uniform_overruns: match (self.robustness.uniform_buffers, context.settings.strict) {
+                (false, _) => Overruns::Guarded,
+                (true, true) => Overruns::Legal,
+                (true, false) => Overruns::Unchecked,
+            },
+        }
     }
 
     /// What the entry point declares, and whether it uses any descriptor, heap or push constant.

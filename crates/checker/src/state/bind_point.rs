@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use ash::vk::{self, PipelineBindPoint, ShaderStageFlags as Stages};
+use ash::vk::{PipelineBindPoint, ShaderStageFlags as Stages};
 use spv_instrument_report::Module;
 
 use super::shaders::{CheckedStage, Shaders, Variant};
-
-/// A higher set number is an error that must not cost memory.
-const MOST_SETS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Point {
@@ -74,6 +71,8 @@ pub struct BoundShaders {
     pub has_unchecked: bool,
     pub needs_address: bool,
     pub keeps_slot: bool,
+    /// The most sets that any of them checks.
+    pub set_count: usize,
     /// The variant that is bound for each, where that is not the application's own.
     pub substitute: Option<Variant>,
     /// Whether the application has since replaced some of those.
@@ -102,11 +101,20 @@ impl BoundShaders {
         self.has_unchecked = any(|shaders| shaders.unchecked.is_some());
         self.needs_address = any(|shaders| shaders.needs_address);
         self.keeps_slot = any(|shaders| shaders.keeps_slot);
+        self.set_count = self
+            .iter()
+            .map(|shaders| shaders.set_count())
+            .max()
+            .unwrap_or(0);
         self.logged = false;
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Shaders>> {
         self.all.iter().map(|(_, shaders)| shaders)
+    }
+
+    pub fn has_task_shader(&self) -> bool {
+        self.iter().any(|shaders| shaders.has_task_shader)
     }
 
     /// One of them, for what they must all agree in.
@@ -130,29 +138,5 @@ impl BoundShaders {
             .iter()
             .flat_map(|shaders| shaders.modules.iter().zip(&shaders.stages));
         Some(stages.find(|(known, _)| std::ptr::eq(&***known, module))?.1)
-    }
-}
-
-#[derive(Default)]
-pub struct BindPoint {
-    pub shaders: BoundShaders,
-    /// By set number.
-    pub sets: Vec<vk::DescriptorSet>,
-}
-
-impl BindPoint {
-    pub fn clear(&mut self) {
-        self.shaders.bind(Stages::ALL, None);
-        self.sets.clear();
-    }
-
-    #[inline]
-    pub fn bind_sets(&mut self, first: u32, sets: &[vk::DescriptorSet]) {
-        let end = first as usize + sets.len();
-        if self.sets.len() < end && end <= MOST_SETS {
-            self.sets.resize(end, vk::DescriptorSet::null());
-        }
-        let bound = self.sets.iter_mut().skip(first as usize);
-        bound.zip(sets).for_each(|(bound, &set)| *bound = set);
     }
 }

@@ -1,20 +1,47 @@
 //! All that a command buffer has bound.
 
+use ash::vk::ShaderStageFlags;
+
 use super::{
-    bind_point::{BindPoint, Point},
+    bind_point::{BoundShaders, Point},
+    bound_sets::BoundSets,
+    indices::IndexBuffer,
     push_constants::{Mode, PushConstants},
     vertex::VertexState,
 };
+use crate::ffi::newer::BindHeapInfo;
+
+/// A bound descriptor heap.
+#[derive(Clone, Copy)]
+pub struct Heap {
+    pub address: u64,
+    pub bytes: u64,
+    pub reserved_start: u64,
+    pub reserved_bytes: u64,
+}
+
+impl From<&BindHeapInfo> for Heap {
+    fn from(info: &BindHeapInfo) -> Self {
+        Self {
+            address: info.address,
+            bytes: info.size,
+            reserved_start: info.reserved_offset,
+            reserved_bytes: info.reserved_size,
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Bound {
-    pub points: [BindPoint; Point::ALL.len()],
+    pub shaders: [BoundShaders; Point::ALL.len()],
+    pub sets: BoundSets,
+    pub indices: Option<IndexBuffer>,
     pub constants: PushConstants,
     pub vertex: VertexState,
     /// The kind of descriptor state that the application has set, if any.
     pub mode: Option<Mode>,
-    /// The bytes of the resource heap and of the sampler heap.
-    pub heap_sizes: [Option<u64>; 2],
+    /// The resource heap and the sampler heap.
+    pub heaps: [Option<Heap>; 2],
 }
 
 impl Bound {
@@ -24,19 +51,23 @@ impl Bound {
         if self.mode != Some(mode) {
             self.mode = Some(mode);
             self.constants.clear();
-            self.heap_sizes = [None; 2];
+            self.heaps = [None; 2];
         }
     }
 
     /// Forgets what secondary command buffers leave undefined. Heaps that they inherit stay bound.
     pub fn forget_bindings(&mut self) {
-        self.points.iter_mut().for_each(BindPoint::clear);
+        self.shaders
+            .iter_mut()
+            .for_each(|shaders| shaders.bind(ShaderStageFlags::ALL, None));
+        self.sets.clear();
+        self.indices = None;
         self.constants.clear();
         self.vertex.clear();
     }
 
     pub fn clear(&mut self) {
         self.forget_bindings();
-        (self.mode, self.heap_sizes) = Default::default();
+        (self.mode, self.heaps) = Default::default();
     }
 }

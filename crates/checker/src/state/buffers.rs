@@ -1,4 +1,4 @@
-//! The sizes, names and device addresses of the application's buffers.
+//! The sizes and device addresses of the application's buffers.
 
 use std::sync::Arc;
 
@@ -9,9 +9,17 @@ use spv_instrument_runtime::Runtime;
 
 use crate::registry::Registry;
 
+/// How a command names a place in a buffer.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Buffer(vk::Buffer, u64),
+    Address(vk::DeviceAddress),
+}
+
 struct Buffer {
     size: u64,
-    name: Option<Box<str>>,
+    /// Whether transfers can read it.
+    is_copyable: bool,
     memory: vk::DeviceMemory,
     /// Whether it is in the address table, which it joins when its address is first asked for.
     addressed: bool,
@@ -34,10 +42,10 @@ impl Buffers {
         }
     }
 
-    pub fn add(&self, handle: vk::Buffer, size: u64) {
+    pub fn add(&self, handle: vk::Buffer, size: u64, is_copyable: bool) {
         let buffer = Buffer {
             size,
-            name: None,
+            is_copyable,
             memory: vk::DeviceMemory::null(),
             addressed: false,
         };
@@ -48,18 +56,49 @@ impl Buffers {
         self.records.read(handle, |buffer| buffer.size)
     }
 
-    pub fn name(&self, handle: vk::Buffer) -> Option<Box<str>> {
-        self.records.read(handle, |buffer| buffer.name.clone())?
+    /// The buffer that a transfer can read at `place`, the offset there and the bytes that follow.
+    /// Of several that share an address, any but the right one might be destroyed too soon.
+    pub fn copyable(&self, place: Place) -> Option<(vk::Buffer, u64, u64)> {
+        let find = |handle, offset: u64| {
+            self.records.read(handle, |buffer| {
+                buffer
+                    .is_copyable
+                    .then(|| (handle, offset, buffer.size.saturating_sub(offset)))
+            })?
+        };
+        match place {
+            Place::Buffer(handle, offset) => find(handle, offset),
+            Place::Address(address) => {
+                let holders = self
+                    .runtime
+                    .as_ref()?
+                    .addresses()
+                    .holders(address)
+                    .into_iter();
+                let mut found =
+                    holders.filter_map(|(range, handle)| find(handle, address - range.start));
+                found.next().filter(|_| found.next().is_none())
+            }
+        }
+    }
+
+    /// The most bytes that a buffer has from `address` on.
+    pub fn bytes_after(&self, address: u64) -> Option<u64> {
+        let holders = self.runtime.as_ref()?.addresses().holders(address);
+        holders
+            .into_iter()
+            .map(|(range, _)| range.end - address)
+            .max()
     }
 
     pub fn name_at(&self, address: u64) -> Option<String> {
         self.runtime.as_ref()?.addresses().name_at(address)
     }
 
+    /// Names it in the address table.
     pub fn rename(&self, handle: vk::Buffer, name: &str) {
         let name = Some(name).filter(|name| !name.is_empty());
-        self.records
-            .update(handle, |buffer| buffer.name = name.map(Box::from));
+
         if let Some(runtime) = &self.runtime {
             runtime.addresses().rename(handle, name);
         }
@@ -70,7 +109,12 @@ impl Buffers {
     }
 
     /// Says whether the address is new.
-    pub fn set_address(&self, handle: vk::Buffer, address: u64) -> bool {
+    pub fn set_address(
+        &self,
+        handle: vk::Buffer,
+        address: u64,
+        name: impl FnOnce() -> Option<String>,
+    ) -> bool {
         let Some(runtime) = &self.runtime else {
             return false;
         };
@@ -79,9 +123,7 @@ impl Buffers {
             let is_new = !std::mem::replace(&mut buffer.addressed, true);
             if is_new {
                 let range = address..address.saturating_add(buffer.size);
-                runtime
-                    .addresses()
-                    .insert(handle, range, buffer.name.as_deref());
+                runtime.addresses().insert(handle, range, name().as_deref());
                 self.by_memory
                     .lock()
                     .entry(buffer.memory)

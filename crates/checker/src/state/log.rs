@@ -6,6 +6,8 @@ use rustc_hash::FxHashSet;
 use spv_instrument_report::Finding;
 
 use super::{
+    bound::Heap,
+    bound_sets::SetLog,
     labels::{LabelStack, Labels},
     shaders::{CheckedStage, Shaders},
     vertex::VertexBuffer,
@@ -17,6 +19,10 @@ pub struct Log {
     pub labels: Labels,
     pub shaders: Vec<(u32, Arc<Shaders>)>,
     pub vertex_buffers: Vec<(u32, (u32, VertexBuffer))>,
+    /// With whether each is the sampler heap.
+    pub heaps: Vec<(u32, (bool, Heap))>,
+    /// This one goes by tags instead.
+    pub sets: SetLog,
 }
 
 impl Log {
@@ -24,6 +30,8 @@ impl Log {
     pub fn emptied(mut self) -> Self {
         self.shaders.clear();
         self.vertex_buffers.clear();
+        self.heaps.clear();
+        self.sets.clear();
         Self {
             labels: Labels::default(),
             ..self
@@ -60,6 +68,15 @@ impl Log {
                 .find(|(module, _)| module.manifest().hash == finding.shader.instrumented_hash)?;
             Some((&**shaders, stage))
         })
+    }
+
+    /// The sampler heap or the resource heap of a command.
+    pub fn heap(&self, command: u32, samplers: bool) -> Option<Heap> {
+        Some(
+            latest_first(&self.heaps, command)
+                .find(|(kind, _)| *kind == samplers)?
+                .1,
+        )
     }
 
     /// What was bound to a vertex binding at a command.

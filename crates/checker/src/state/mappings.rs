@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use spv_instrument_core::{HeapIndex, HeapSlot, MappingSource};
+
 use crate::ffi::newer;
 
 /// A `VkDescriptorSetAndBindingMappingEXT`.
@@ -12,6 +14,8 @@ pub struct HeapMapping {
     /// `VkSpirvResourceTypeFlagsEXT`.
     pub resources: u32,
     pub source: Source,
+    /// The same as the instrumenter takes it.
+    pub located: MappingSource,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,10 +101,78 @@ impl HeapMapping {
             bindings: raw.first_binding..=last,
             resources: raw.resources,
             source,
+            // SAFETY: `raw` is valid.
+            located: unsafe { locate(raw, source) },
         }
     }
 
     pub fn covers(&self, set: u32, binding: u32) -> bool {
         self.set == set && self.bindings.contains(&binding)
     }
+}
+
+/// # Safety
+/// `raw` is valid, and has `source`.
+unsafe fn locate(raw: &newer::Mapping, source: Source) -> MappingSource {
+    let slot = |offset, array_stride, index| HeapSlot {
+        offset,
+        array_stride,
+        index,
+    };
+    let heap = |own, sampler, embedded: *const std::ffi::c_void| MappingSource::Heap {
+        own,
+        sampler,
+        embeds_sampler: !embedded.is_null(),
+    };
+    // SAFETY: the source says which member of the union is set.
+    let (given, is_indirect) = unsafe {
+        match (raw.source, source) {
+            (HeapMapping::CONSTANT_OFFSET, _) => {
+                let given = raw.data.constant_offset;
+                let own = slot(given.heap_offset, given.array_stride, None);
+                return heap(
+                    own,
+                    slot(given.sampler_heap_offset, given.sampler_array_stride, None),
+                    given.embedded_sampler,
+                );
+            }
+            (HeapMapping::PUSH_INDEX, _) => {
+                (newer::IndirectIndex::from(raw.data.push_index), false)
+            }
+            (HeapMapping::INDIRECT_INDEX, _) => (raw.data.indirect_index, true),
+            (_, Source::PushData { push_offset }) => return MappingSource::PushData(push_offset),
+            (_, Source::PushAddress { push_offset }) => return MappingSource::Address(push_offset),
+            (_, Source::IndirectAddress { .. }) => return MappingSource::IndirectAddress,
+            (_, Source::ShaderRecordAddress) => return MappingSource::ShaderRecordAddress,
+            _ => return MappingSource::Untraced,
+        }
+    };
+    let is_shared = given.is_combined != 0;
+    let index = |(push_offset, address_offset), stride| {
+        Some(HeapIndex {
+            push_offset,
+            address_offset: is_indirect.then_some(address_offset),
+            stride,
+            is_shared,
+        })
+    };
+    let own_place = (given.push_offset, given.address_offset);
+    let sampler_place = if is_shared {
+        own_place
+    } else {
+        (given.sampler_push_offset, given.sampler_address_offset)
+    };
+    heap(
+        slot(
+            given.heap_offset,
+            given.strides[1],
+            index(own_place, given.strides[0]),
+        ),
+        slot(
+            given.sampler_heap_offset,
+            given.sampler_strides[1],
+            index(sampler_place, given.sampler_strides[0]),
+        ),
+        given.embedded_sampler,
+    )
 }

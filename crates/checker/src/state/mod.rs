@@ -2,29 +2,46 @@
 
 mod bind_point;
 mod bound;
+mod bound_sets;
 mod buffers;
 mod code;
+mod descriptor;
+mod details;
+mod indices;
 mod labels;
 mod layouts;
 mod log;
 mod mappings;
+mod objects;
 mod push_constants;
+mod set;
+mod set_layout;
+mod sets;
 mod shaders;
-mod variable_counts;
+pub mod updates;
+
 mod vertex;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use ash::vk::{self, Handle, ObjectType};
 pub use bind_point::{BoundShaders, Point};
-pub use bound::Bound;
-pub use buffers::Buffers;
+pub use bound::{Bound, Heap};
+pub use bound_sets::BoundSet;
+pub use bound_sets::DescriptorBuffer;
+pub use buffers::{Buffers, Place};
 pub use code::{Code, Form};
+pub use descriptor::{Descriptor, Held};
+pub use details::{Details, Image, Sampler, View};
+pub use indices::IndexBuffer;
 pub use labels::{LabelChange, LabelStack};
-pub use layouts::{Layout, Layouts, SetLayout};
+pub use layouts::{Layout, Layouts};
 pub use log::Log;
 pub use mappings::{HeapMapping, Source};
+pub use objects::Object;
 pub use push_constants::Mode;
+pub use set::Set;
+pub use set_layout::SetLayout;
 pub use shaders::{CheckedStage, Kind, Shaders, Variant, VertexSource};
 pub use vertex::VertexBuffer;
 
@@ -33,10 +50,14 @@ use crate::{context::Context, names::Name, registry::Registry};
 /// The objects of one device.
 pub struct State {
     pub buffers: Buffers,
+    pub objects: objects::Objects,
+    pub sets: sets::Sets,
     pub layouts: Layouts,
     pub modules: Registry<vk::ShaderModule, Arc<Code>>,
     pub pipelines: Registry<vk::Pipeline, Arc<Shaders>>,
     pub shader_objects: Registry<vk::ShaderEXT, Arc<Shaders>>,
+    /// Whether any command buffer has had an epilogue, which submissions must then look for.
+    pub has_epilogues: AtomicBool,
     pub context: Context,
 }
 
@@ -44,15 +65,18 @@ impl State {
     pub fn new(context: Context) -> Self {
         Self {
             buffers: Buffers::new(context.runtime().cloned()),
+            objects: objects::Objects::default(),
+            sets: sets::Sets::default(),
             layouts: Layouts::default(),
             modules: Registry::new(),
             pipelines: Registry::new(),
             shader_objects: Registry::new(),
+            has_epilogues: AtomicBool::new(false),
             context,
         }
     }
 
-    /// The name of a pipeline, shader object or shader module.
+    /// The name of an object that findings can mention, other than a command buffer.
     pub fn name_of(&self, ty: ObjectType, handle: u64) -> Option<Arc<Name>> {
         let name = |shaders: &Arc<Shaders>| Arc::clone(&shaders.name);
         match ty {
@@ -61,7 +85,10 @@ impl State {
             ObjectType::SHADER_MODULE => self
                 .modules
                 .read(Handle::from_raw(handle), |code| Arc::clone(&code.name)),
-            _ => None,
+            ObjectType::DESCRIPTOR_SET => {
+                Some(Arc::clone(&self.sets.get(Handle::from_raw(handle))?.name))
+            }
+            _ => Some(Arc::clone(&self.objects.find(ty, handle)?.name)),
         }
     }
 }

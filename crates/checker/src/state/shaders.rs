@@ -70,6 +70,7 @@ pub struct Shaders {
     pub fetch_plan: FetchPlan,
     /// Whether robustness makes any vertex fetch legal.
     pub robust_fetch: bool,
+    pub has_task_shader: bool,
     /// Whether robustness took a check away.
     pub lost_checks: bool,
     /// Why at least one stage was not examined.
@@ -111,6 +112,7 @@ impl Shaders {
         self.stage_names.extend_from_slice(&library.stage_names);
         self.selected_by_hash |= library.selected_by_hash;
         self.robust_fetch |= library.robust_fetch;
+        self.has_task_shader |= library.has_task_shader;
         self.lost_checks |= library.lost_checks;
         self.uses_resources |= library.uses_resources;
         self.needs_address |= library.needs_address;
@@ -159,6 +161,12 @@ impl Shaders {
     pub fn retire(&self, context: &Context) {
         self.destroy_variants(context);
         self.warn_if_unchecked(context);
+    }
+
+    /// How many sets its instrumented stages may check.
+    pub fn set_count(&self) -> usize {
+        let layouts = self.stages.iter().filter_map(|stage| stage.layout.as_ref());
+        layouts.map(|layout| layout.sets.len()).max().unwrap_or(0)
     }
 
     /// The input locations whose fetches its vertex shader checks.

@@ -9,7 +9,7 @@ use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use spv_instrument_core::{Error, MAX_MODULE_BYTES, Options, instrument, words};
+use spv_instrument_core::{Descriptors, Error, MAX_MODULE_BYTES, Options, instrument, words};
 use spv_instrument_layer_api::{UserFile, user_file};
 use spv_instrument_report::{Manifest, Pending, Route, Slot};
 
@@ -46,6 +46,9 @@ pub struct Args {
     /// Where to write the manifest [default: OUT.json]
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
+    /// With --route address: add the code with which the layer checks descriptors, to inspect it
+    #[arg(long, hide = true)]
+    as_layer: bool,
     #[command(flatten)]
     checks: CheckFlags,
 }
@@ -84,6 +87,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     options.set = args.set;
     options.slot = args.slot.map(Slot);
     options.entry = args.entry;
+    ensure!(
+        !args.as_layer || options.route != Route::Set,
+        "--as-layer needs --route address"
+    );
+    options.descriptors = args.as_layer.then(Descriptors::default);
 
     if !is_standard_stream(&args.input) && args.input.is_dir() {
         ensure!(
@@ -172,7 +180,11 @@ impl Job {
         accept: impl FnOnce(&Manifest) -> Result<()>,
     ) -> Result<Manifest> {
         let input = files::load(&self.input, MAX_MODULE_BYTES, |bytes| Ok(words(&bytes)?))?;
-        let instrumented = instrument(&input, options).with_context(|| input_name(&self.input))?;
+        let mut options = options.clone();
+        options.descriptors = options
+            .descriptors
+            .and_then(|_| Descriptors::assumed(&input));
+        let instrumented = instrument(&input, &options).with_context(|| input_name(&self.input))?;
         accept(&instrumented.manifest)?;
         let module: &[u8] = bytemuck::cast_slice(&instrumented.words);
 

@@ -180,6 +180,20 @@ impl Path {
             .filter(|step| matches!(step.kind, StepKind::Descriptor(_)))
     }
 
+    /// The type of the buffer that it leads into or, past a parameter, of what that points to.
+    pub fn block(&self, module: &Module) -> Id {
+        let whole = || {
+            module
+                .variable_type(self.root)
+                .or(module.pointee_of(self.root))
+                .map(|(_, ty)| ty)
+        };
+        self.descriptor()
+            .map(|step| step.part.ty)
+            .or_else(whole)
+            .unwrap_or_default()
+    }
+
     /// The target in the user's terms, such as `particles[{index}].velocity`. The index of step
     /// `blamed` is the value `index`.
     pub fn name(&self, module: &Module, blamed: Option<usize>) -> ElementName {

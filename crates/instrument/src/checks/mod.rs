@@ -1,9 +1,12 @@
 //! The checks, in the order in which they see an instruction.
 
 mod debug;
+mod descriptor;
 mod device_address;
 mod image_bounds;
 mod memory;
+mod mesh_output;
+mod ray_args;
 mod sanitizers;
 mod vertex_fetch;
 
@@ -17,6 +20,8 @@ pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
         memory::run,
         device_address::run,
         image_bounds::run,
+        ray_args::run,
+        mesh_output::run,
         sanitizers::run,
     ] {
         context.within_limit()?;

@@ -3,11 +3,18 @@
 use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
-use spv_instrument_ir::{Block, Cursor, Id, Inst, Linker, spirv::Op};
+use spv_instrument_ir::{
+    Block, Cursor, Id, Inst, Linker,
+    spirv::{MemorySemantics, Op, Scope},
+};
 
 use spv_instrument_report::Input;
 
 use super::Context;
+
+/// The semantics that order workgroup memory.
+pub(crate) const ORDERED: MemorySemantics =
+    MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::WORKGROUP_MEMORY);
 
 /// A cursor with the whole context at hand. Numbers are 32-bit unsigned unless a method says
 /// otherwise, and operations on constants are folded, so that a check need not treat them apart.
@@ -151,6 +158,12 @@ impl<'c, 'm> At<'c, 'm> {
 
     pub fn store(&mut self, pointer: Id, value: Id) {
         self.cursor().emit(Op::Store, &[pointer.0, value.0]);
+    }
+
+    /// Waits for the invocations in `scope`, and orders their workgroup memory.
+    pub fn barrier(&mut self, scope: Scope) {
+        let operands = [scope as u32, scope as u32, ORDERED.bits()].map(|word| self.uint(word).0);
+        self.cursor().emit(Op::ControlBarrier, &operands);
     }
 
     /// The word that the host gives for `input` with each command.

@@ -75,6 +75,15 @@ impl At<'_, '_> {
         self.compare_bits(Op::ULessThan, magnitude, least_infinite)
     }
 
+    /// Whether each component of a float is other than NaN.
+    pub fn is_number(&mut self, value: Id) -> Id {
+        if let Some([false, _]) = classify_constant(&self.module, value) {
+            return self.module.boolean(true);
+        }
+        let (magnitude, [least_nan, _]) = self.magnitude(value);
+        self.compare_bits(Op::ULessThan, magnitude, least_nan)
+    }
+
     /// Whether some component of a float is NaN, and whether some is NaN or infinite.
     pub fn classify(&mut self, value: Id) -> [Id; 2] {
         if let Some(classes) = classify_constant(&self.module, value) {

@@ -19,7 +19,7 @@ mod tensor_layouts;
 mod tensors;
 mod values;
 
-pub(crate) use at::At;
+pub(crate) use at::{At, ORDERED};
 pub(crate) use bounded::Bounded;
 pub(crate) use componentwise::classify_constant;
 pub(crate) use context::Context;

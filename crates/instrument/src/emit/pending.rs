@@ -11,10 +11,9 @@ use crate::analysis::Entry;
 /// What happens to an instruction that fails. Either way its result is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Remedy {
-    /// It still runs, since the check has made its operands safe. This adds no branch around it, so
-    /// it also serves instructions with derivatives.
+    /// It still runs, since the check has made its operands safe. This adds no branch around it.
     Zero,
-    /// It is branched over.
+    /// It is branched over. While no invocation fails the branch is uniform, so derivatives hold.
     Skip,
 }
 

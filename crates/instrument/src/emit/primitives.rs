@@ -8,7 +8,8 @@ use spv_instrument_report::Route;
 
 use super::{At, Context};
 
-const PRIMITIVES: [(&str, Op); 5] = [
+const PRIMITIVES: [(&str, Op); 6] = [
+    ("load_pair_by_address", Op::Load),
     ("load_quad_by_address", Op::Load),
     ("load_word_by_address", Op::AtomicLoad),
     ("store_word_by_address", Op::AtomicStore),
@@ -50,10 +51,11 @@ impl Context<'_> {
             .inst();
         let (uint, mut at) = (self.module.uint_type(), self.before(end));
         let result = if op == Op::Load {
-            let quad = at.module.vector_type(uint, 4);
-            let pointer = at.element_by_address(memory, index, quad);
+            let ty = at.module.type_of(at.module.function_id(function));
+            let bytes = at.module.components(ty).map_or(4, |(_, count)| 4 * count);
+            let pointer = at.element_by_address(memory, index, ty);
             at.cursor()
-                .value_of_words(op, quad, &[pointer.0, MemoryAccess::ALIGNED.bits(), 16])
+                .value_of_words(op, ty, &[pointer.0, MemoryAccess::ALIGNED.bits(), bytes])
         } else {
             // Under the Vulkan memory model Device scope needs a feature, and QueueFamily does not.
             let scope = if at.module.has_vulkan_memory_model() {
@@ -80,7 +82,7 @@ impl Context<'_> {
 }
 
 impl At<'_, '_> {
-    /// A pointer to element `index` of an array at the address `memory`. Only the host writes quads.
+    /// A pointer to element `index` of an array at the address `memory`. Only the host writes vectors.
     fn element_by_address(&mut self, memory: Id, index: Id, element: Id) -> Id {
         let module = &mut self.module;
         let words = module.components(element).map_or(1, |(_, count)| count);

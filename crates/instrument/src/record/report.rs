@@ -20,6 +20,8 @@ pub(crate) struct Report {
     inst: Inst,
     message: Message,
     values: SmallVec<[Shown; 2]>,
+    /// Whether robustness makes the fault legal, where its check alone does not say.
+    is_legal: Option<bool>,
 }
 
 #[derive(Clone)]
@@ -44,6 +46,7 @@ impl Report {
             inst,
             message: Message::new(check.severity(), text),
             values: SmallVec::new(),
+            is_legal: None,
         }
     }
 
@@ -59,6 +62,11 @@ impl Report {
 
     pub const fn warning(mut self) -> Self {
         self.message.severity = Severity::Warning;
+        self
+    }
+
+    pub const fn legal(mut self, is_legal: bool) -> Self {
+        self.is_legal = Some(is_legal);
         self
     }
 
@@ -146,6 +154,13 @@ impl Report {
 }
 
 impl At<'_, '_> {
+    /// Whether robustness makes the fault legal, so that it warns and is left as it is.
+    pub fn is_legal(&self, report: &Report) -> bool {
+        report
+            .is_legal
+            .unwrap_or(self.options.legal.contains(report.check))
+    }
+
     /// Reports whenever control gets here.
     pub fn report(&mut self, report: Report) -> SiteId {
         let delivery = if report.check == Check::Printf {
@@ -160,7 +175,7 @@ impl At<'_, '_> {
 
     /// Reports unless `valid` holds: at the invocation's exit, or here with `eager`.
     pub fn require(&mut self, valid: Id, mut report: Report) -> SiteId {
-        if self.options.legal.contains(report.check) {
+        if self.is_legal(&report) {
             report = report.warning().note(Message::LEGAL);
         }
         let kind = (report.check, report.message.severity);
@@ -173,12 +188,12 @@ impl At<'_, '_> {
     /// Like [`require`](Self::require), and makes the report's instruction harmless unless `valid`
     /// holds. An instruction that an earlier check has already failed is not reported again.
     pub fn protect(&mut self, valid: Id, remedy: Remedy, report: Report) {
-        let (inst, check) = (report.inst, report.check);
+        let (inst, is_legal) = (report.inst, self.is_legal(&report));
         let earlier = self.valid_so_far(inst);
         let failed_earlier = self.not(earlier);
         let silent = self.or(valid, failed_earlier);
         self.require(silent, report);
-        if !self.options.legal.contains(check) {
+        if !is_legal {
             self.guard(inst, valid, remedy);
         }
     }
@@ -190,13 +205,13 @@ impl At<'_, '_> {
         valid: Id,
         choice: Id,
         report: Report,
-        wordings: impl IntoIterator<Item = (String, Option<&'static str>)>,
+        wordings: impl IntoIterator<Item = (String, Option<impl Into<Text>>)>,
     ) {
         let (check, inst, first) = (report.check, report.inst, self.manifest.sites.len());
         let (shared, words) = self.lay_out_values(report);
         for (text, vuid) in wordings {
             let mut message = shared.clone();
-            (message.text, message.vuid) = (text.into(), vuid.map(Text::from));
+            (message.text, message.vuid) = (text.into(), vuid.map(Into::into));
             self.site(check, inst, message);
         }
         let first = self.uint(first as u32);

@@ -110,6 +110,15 @@ impl<'a> Block<'a> {
         CommandKind::from_number(self.words[block::COMMAND_KIND])
     }
 
+    /// The host's tag for the set that was bound as `set`.
+    pub fn set_tag(self, set: u64) -> Option<u32> {
+        let rows = self.words.get(block::ADDRESS_ROUTE_WORDS..)?;
+        let mut rows = rows
+            .chunks_exact(block::SET_WORDS)
+            .take(self.words[block::SET_COUNT] as usize);
+        rows.nth(set.try_into().ok()?)?.last().copied()
+    }
+
     pub fn rows(self) -> impl Iterator<Item = Row<'a>> {
         let table = self
             .words

@@ -1,6 +1,6 @@
 //! Turns one site that fired into a finding.
 
-use std::{cell::OnceCell, collections::HashMap};
+use std::{borrow::Cow, cell::OnceCell, collections::HashMap};
 
 use serde_json::{Map, Value as Json};
 
@@ -128,10 +128,20 @@ impl Run<'_, '_> {
             hits: None,
             breakpoint: (self.manifest.placement(id)).map(|placement| placement.spec.clone()),
             origin: Some(self.module),
-            numbers: (message.values.iter().filter(|value| !value.is_argument()))
-                .filter_map(|value| Some((value.name.clone(), value.bits(0, &words)?)))
-                .collect(),
+            numbers: self.numbers(message, &words),
         })
+    }
+
+    /// The bits of the named values, and the tag of the set that they name.
+    fn numbers(&self, message: &Message, words: &[u32]) -> Vec<(Cow<'static, str>, u64)> {
+        let named = message.values.iter().filter(|value| !value.is_argument());
+        let mut numbers: Vec<_> = named
+            .filter_map(|value| Some((value.name.clone(), value.bits(0, words)?)))
+            .collect();
+        let set = numbers.iter().find(|(name, _)| name == "set");
+        let tag = set.and_then(|&(_, set)| self.block.set_tag(set));
+        numbers.extend(tag.map(|tag| ("set_tag".into(), tag.into())));
+        numbers
     }
 
     /// The named values, and the other places that some of them stand for.

@@ -161,17 +161,22 @@ impl Buffers {
         }
     }
 
-    /// Of buffers that overlap, the one that reaches furthest.
-    fn live_at(&self, address: u64) -> Option<&Buffer> {
+    /// The live buffers that hold `address`, with their ranges.
+    pub fn holders(&self, address: u64) -> impl Iterator<Item = (Range<u64>, vk::Buffer)> {
         let group = self
             .merged
             .next(address)
-            .filter(|group| group.start <= address)?;
-        let holders = self
-            .starting_in(group.start..address + 1)
-            .filter(|(range, _)| address < range.end);
+            .filter(|group| group.start <= address);
+        let earlier = group
+            .into_iter()
+            .flat_map(move |group| self.starting_in(group.start..address + 1));
+        earlier.filter(move |(range, _)| address < range.end)
+    }
+
+    /// Of buffers that overlap, the one that reaches furthest.
+    fn live_at(&self, address: u64) -> Option<&Buffer> {
         self.live
-            .get(&holders.max_by_key(|(range, _)| range.end)?.1)
+            .get(&self.holders(address).max_by_key(|(range, _)| range.end)?.1)
     }
 
     pub fn name_at(&self, address: u64) -> Option<String> {

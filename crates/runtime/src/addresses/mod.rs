@@ -94,6 +94,12 @@ impl AddressTable {
         self.table.lock().buffers.name_at(address)
     }
 
+    /// The live buffers that hold `address`, with their ranges.
+    #[doc(hidden)]
+    pub fn holders(&self, address: u64) -> Vec<(Range<u64>, vk::Buffer)> {
+        self.table.lock().buffers.holders(address).collect()
+    }
+
     /// On the set route, publishes any change for work that is about to be submitted. The work
     /// needs the pin even after an error, as it may still see a later snapshot.
     pub fn pin(&self) -> (AddressPin, Result<(), Error>) {

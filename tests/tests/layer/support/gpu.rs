@@ -9,7 +9,18 @@ use ash::ext::debug_utils;
 use ash::vk::{self, DebugUtilsMessageSeverityFlagsEXT as Severity, Handle};
 
 /// Extensions, with the `sType` of their features and which of those to enable.
-const EXTENSION_FEATURES: [(&str, i32, [u32; 5]); 17] = [
+const EXTENSION_FEATURES: [(&str, i32, [u32; 5]); 20] = [
+    ("VK_KHR_ray_query", 1_000_348_013, [1, 0, 0, 0, 0]),
+    (
+        "VK_EXT_conditional_rendering",
+        1_000_081_001,
+        [1, 0, 0, 0, 0],
+    ),
+    (
+        "VK_EXT_mutable_descriptor_type",
+        1_000_351_000,
+        [1, 0, 0, 0, 0],
+    ),
     ("VK_EXT_descriptor_heap", 1_000_135_009, [1, 0, 0, 0, 0]),
     (
         "VK_KHR_device_address_commands",
@@ -73,6 +84,8 @@ pub struct Config {
     pub version: u32,
     pub extensions: &'static [&'static str],
     pub robust: bool,
+    /// `drawIndirectFirstInstance`.
+    pub first_instance: bool,
     pub messenger: bool,
     pub validation: bool,
     /// Whether the faulty layer lies below the layer under test.
@@ -88,6 +101,7 @@ impl Default for Config {
             version: 3,
             extensions: &[],
             robust: false,
+            first_instance: true,
             messenger: true,
             validation: true,
             faulty: false,
@@ -309,7 +323,8 @@ unsafe fn create_device(
         .enabled_extension_names(&names);
     let core = vk::PhysicalDeviceFeatures::default()
         .robust_buffer_access(config.robust)
-        .draw_indirect_first_instance(true);
+        .multi_draw_indirect(true)
+        .draw_indirect_first_instance(config.first_instance);
     if config.version < 3 {
         return instance.create_device(physical, &info, None).unwrap();
     }
@@ -337,6 +352,7 @@ unsafe fn create_device(
         .dynamic_rendering(true)
         .synchronization2(true)
         .maintenance4(true)
+        .inline_uniform_block(true)
         .pipeline_creation_cache_control(true);
     (
         v12.vulkan_memory_model,

@@ -22,6 +22,7 @@ struct Source([u32; 14]);
 impl Mapping {
     pub const CONSTANT_OFFSET: u32 = 0;
     pub const PUSH_INDEX: u32 = 1;
+    pub const INDIRECT_INDEX: u32 = 2;
     pub const PUSH_DATA: u32 = 5;
     pub const PUSH_ADDRESS: u32 = 6;
     pub const INDIRECT_ADDRESS: u32 = 7;
@@ -49,7 +50,7 @@ struct List(u32, *const Mapping);
 
 /// A resource heap of storage buffers.
 pub struct Heap {
-    buffer: Buffer,
+    pub buffer: Buffer,
     /// The bytes of a descriptor, and of the descriptors together.
     pub stride: u32,
     used: u64,
@@ -83,6 +84,8 @@ impl Gpu {
         self.instance
             .get_physical_device_properties2(self.physical, &mut all);
         let [reserved, stride, push_bytes] = [6, 9, 13].map(|member| limits.2[member]);
+        // A driver may need none, but an application can reserve more.
+        let reserved = reserved.max(4 * stride);
         let used = stride * buffers.len() as u64;
         let buffer = self.loose_buffer(
             &vec![0; (used + reserved) as usize / 4],

@@ -5,10 +5,12 @@ mod app;
 mod gpu;
 mod heaps;
 mod objects;
+mod tables;
 mod work;
 
 pub use app::{App, Report, fail_call, variant};
 pub use gpu::{Config, Gpu};
 pub use heaps::{Mapping, Newer};
 pub use objects::{Buffer, PUSH_CONSTANTS, Stage};
+pub use tables::{Probe, Texture};
 pub use work::{BREAKS, FRAGMENT, Graphics, Kernel, VERTEX, kernel_source};

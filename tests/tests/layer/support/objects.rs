@@ -73,6 +73,8 @@ impl Gpu {
     pub unsafe fn loose_buffer(&self, words: &[u32], more: Usage) -> Buffer {
         let mut usage = more
             | Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_BUFFER
+            | Usage::TRANSFER_DST
             | Usage::VERTEX_BUFFER
             | Usage::INDEX_BUFFER
             | Usage::INDIRECT_BUFFER;

@@ -196,6 +196,15 @@ impl Gpu {
         self.cmd_push_constants(commands, layout, Stages::ALL, 0, &value.to_ne_bytes());
     }
 
+    /// Orders all earlier writes before all that follows.
+    pub unsafe fn barrier(&self, commands: CommandBuffer) {
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        self.cmd_pipeline_barrier(commands, all, all, Default::default(), &[barrier], &[], &[]);
+    }
+
     /// Binds `pipeline`, and a buffer of four vertices.
     pub unsafe fn bind_points(&self, commands: CommandBuffer, pipeline: vk::Pipeline) {
         self.cmd_bind_pipeline(commands, PipelineBindPoint::GRAPHICS, pipeline);

@@ -60,8 +60,8 @@ impl Generated {
             .and_then(|source| Some(source.text.as_ref()?.trim()));
         let rule = Rule {
             check: Some(finding.check),
-            file: Some(file),
-            function: Some(finding.function.to_string()),
+            file: finding.has_shader().then_some(file),
+            function: finding.has_shader().then(|| finding.function.to_string()),
             line: finding.source.as_ref().map(|source| source.line),
             text: text.map(str::to_owned).filter(|text| !text.is_empty()),
             reason: String::new(),

@@ -1,4 +1,5 @@
-//! `buffer-bounds`: an access past a storage buffer's bound range.
+//! `buffer-bounds`: an access past a storage or uniform buffer's bound range. A shader measures a
+//! storage buffer itself, and only a host that tracks descriptors knows a uniform buffer's range.
 
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
@@ -8,14 +9,12 @@ use spv_instrument_ir::{
 use spv_instrument_report::{Check, Elements};
 
 use super::{Memory, Test, TestKey, Use, lengths};
-use crate::MappingSource;
 use crate::{
+    MappingSource, Overruns,
     analysis::{Count, Entry, Path, StepKind},
     emit::{At, Bounded, Context},
     record::Report,
 };
-
-const VUID: &str = "VUID-{command}-storageBuffers-06936";
 
 /// Where a path's root lies in its bound range.
 #[derive(Clone, Copy)]
@@ -27,21 +26,37 @@ pub(super) struct Span {
 }
 
 pub(super) fn is_storage_buffer(module: &Module, path: &Path) -> bool {
-    let block = || {
-        path.descriptor()
-            .map(|step| step.part.ty)
-            .or(module.variable_type(path.root).map(|(_, ty)| ty))
-    };
     path.class == StorageClass::StorageBuffer
         || path.class == StorageClass::Uniform
-            && block()
-                .is_some_and(|block| module.decoration(block, Decoration::BufferBlock).is_some())
+            && module
+                .decoration(path.block(module), Decoration::BufferBlock)
+                .is_some()
+}
+
+/// What becomes of an overrun, if `path` leads into a uniform buffer whose range the host gives.
+fn uniform_overruns(context: &Context<'_>, path: &Path) -> Option<Overruns> {
+    let is_uniform = path.class == StorageClass::Uniform && !is_storage_buffer(context.input, path);
+    Some(
+        context
+            .options
+            .descriptors
+            .as_ref()
+            .filter(|_| is_uniform)?
+            .uniform_overruns,
+    )
+}
+
+pub(super) fn applies(context: &Context<'_>, path: &Path) -> bool {
+    context.is_on(Check::BufferBounds)
+        && (is_storage_buffer(context.input, path)
+            || uniform_overruns(context, path)
+                .is_some_and(|overruns| overruns != Overruns::Unchecked))
 }
 
 /// What decides the test, or `None` if the use needs none or is listed as skipped.
 pub(super) fn key(context: &mut Context<'_>, used: Use<'_, '_>) -> Option<TestKey> {
     let input = context.input;
-    if !context.is_on(Check::BufferBounds) || !is_storage_buffer(input, used.path) {
+    if !applies(context, used.path) {
         return None;
     }
     let Some(access) = used.access else {
@@ -78,8 +93,26 @@ pub(super) fn key(context: &mut Context<'_>, used: Use<'_, '_>) -> Option<TestKe
     Some((Check::BufferBounds, key))
 }
 
-impl Memory {
+impl Memory<'_> {
     pub(super) fn buffer_test(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>) -> Option<Test> {
+        let Test { valid, mut report } = self.range_test(at, used)?;
+        report = match uniform_overruns(at, used.path) {
+            Some(overruns) => report
+                .vuid("VUID-{command}-uniformBuffers-06935")
+                .legal(overruns == Overruns::Legal),
+            None => report.vuid("VUID-{command}-storageBuffers-06936"),
+        };
+        // By these the host finds the buffer to name.
+        if let Some(descriptors) = &self.descriptors {
+            report = match used.path.descriptor() {
+                Some(step) => report.value("descriptor", step.index),
+                None => descriptors.locate_parameter(at, used.path.root, report),
+            };
+        }
+        Some(Test { valid, report })
+    }
+
+    fn range_test(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>) -> Option<Test> {
         let Some(bytes) = at.access_bytes(used.access?, used.path) else {
             at.skip(
                 Check::BufferBounds,
@@ -97,7 +130,7 @@ impl Memory {
         let size = at.mul(span.length, unit);
         let overruns = at.less(size, end.id);
         let mut valid = at.not(overruns);
-        if at.options.null_descriptors {
+        if at.options.null_descriptors && is_storage_buffer(at.input, used.path) {
             let is_null = at.is_zero(span.length);
             valid = at.or(valid, is_null);
         }
@@ -119,7 +152,6 @@ impl Memory {
                 );
                 Report::new(Check::BufferBounds, used.inst, text)
                     .element(&name)
-                    .vuid(VUID)
                     .value("end", end.id)
                     .value("size", size)
             }
@@ -132,6 +164,16 @@ impl Memory {
         let path = used.path;
         if let Some(span) = self.calls.span(at, path.root) {
             return Some(span);
+        } else if uniform_overruns(at, path).is_some() && !is_mapped_by_address(at, path) {
+            let length = self
+                .descriptors
+                .as_mut()?
+                .uniform_range(at, used.inst, path)?;
+            return Some(Span {
+                start: at.exactly(0),
+                length,
+                unit: 1,
+            });
         } else if let Some(reason) = unmeasurable(at, path) {
             at.skip(Check::BufferBounds, used.inst, reason);
             return None;
@@ -173,6 +215,7 @@ impl Memory {
             end = end.checked_add(count.checked_mul(step.bytes.into())?)?;
         }
         let is_plain = input.def(path.root)?.op() == Op::Variable
+            && is_storage_buffer(input, path)
             && unmeasurable(at, path).is_none()
             && lengths::mapping(at, path).is_none();
         if end != u64::from(element.bytes) || !is_plain || at.options.null_descriptors {
@@ -189,6 +232,11 @@ impl Memory {
             report: element_report(input, used, array).value("limit", limit),
         })
     }
+}
+
+fn is_mapped_by_address(context: &Context<'_>, path: &Path) -> bool {
+    lengths::mapping(context, path)
+        .is_some_and(|source| !matches!(source, MappingSource::PushData(_)))
 }
 
 /// Why the range of the path's root cannot be measured, if it cannot.
@@ -290,9 +338,7 @@ fn element_report(module: &Module, used: Use<'_, '_>, step: usize) -> Report {
         used.phrase(),
         name.text
     );
-    Report::new(Check::BufferBounds, used.inst, text)
-        .element(&name)
-        .vuid(VUID)
+    Report::new(Check::BufferBounds, used.inst, text).element(&name)
 }
 
 /// The scalar type, with its bytes, to measure the range in. A range need not be whole words, so an

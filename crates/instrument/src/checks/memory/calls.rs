@@ -121,9 +121,13 @@ impl Calls {
     }
 }
 
-impl Memory {
+impl Memory<'_> {
     pub(super) fn call(&mut self, context: &mut Context<'_>, call: Instruction<'_>) {
         for (parameter, argument) in arguments(context, call) {
+            if let Some(descriptors) = &mut self.descriptors {
+                let sources = sources(context.input, argument);
+                descriptors.pass(context, call.inst(), parameter, sources.first());
+            }
             let Some(Carried { failure, range }) = self.calls.0.get(&parameter) else {
                 continue;
             };
@@ -164,7 +168,10 @@ impl Memory {
                     path,
                     access: None,
                 };
-                for (step, _) in indices::unproven(at, used).into_iter().rev() {
+                for (step, _) in indices::unproven(at, used, 0..path.steps.len())
+                    .into_iter()
+                    .rev()
+                {
                     self.indices.clamp(at, path, step);
                     let Test { valid, report } = self.indices.test(at, used, step);
                     let (site, mut words) = at.lay_out(report);
@@ -217,7 +224,7 @@ fn arguments(context: &Context<'_>, call: Instruction<'_>) -> Vec<(Id, Id)> {
 }
 
 fn needs_range(context: &Context<'_>, path: &Path) -> bool {
-    context.is_on(Check::BufferBounds) && buffer_bounds::is_storage_buffer(context.input, path)
+    buffer_bounds::applies(context, path)
 }
 
 /// A physical pointer is an address like any other, and device-address checks its uses.

@@ -3,6 +3,8 @@
 //! It is made once, at the chain, and reported at each use: a pointer may be out of range as long
 //! as nothing goes through it.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
@@ -45,13 +47,14 @@ pub(super) fn needed(context: &Context<'_>, step: &PathStep, inst: Inst) -> Opti
     (!context.program.ranges.is_below(step.index, count, inst)).then_some(check)
 }
 
-/// The steps of a use that need a test. The others are counted as proven, or listed as skipped.
+/// Which steps `among` those of a use need a test. The others are counted as proven, or listed as skipped.
 pub(super) fn unproven(
     context: &mut Context<'_>,
     used: Use<'_, '_>,
+    among: Range<usize>,
 ) -> SmallVec<[(usize, Check); 2]> {
     let mut steps = SmallVec::new();
-    for (number, step) in used.path.steps.iter().enumerate() {
+    for (number, step) in among.clone().zip(&used.path.steps[among]) {
         match (needed(context, step, used.inst), subject(context, step)) {
             (Some(check), _)
                 if step.kind == StepKind::Descriptor(Count::Runtime)

@@ -41,12 +41,7 @@ impl Lengths {
             return self.mapped_scalars(at, used, source, unit);
         }
         // Heap mappings choose by `NonWritable`, so the alias must have it where the user's block does.
-        let own = used
-            .path
-            .descriptor()
-            .map(|step| step.part.ty)
-            .or(at.input.variable_type(used.path.root).map(|(_, ty)| ty));
-        let is_read_only = own.is_some_and(|own| has_read_only_members(at.input, own));
+        let is_read_only = has_read_only_members(at.input, used.path.block(at.input));
         let block = *self
             .blocks
             .entry((unit, is_read_only))
@@ -55,7 +50,7 @@ impl Lengths {
             let ty = at.module.pointer_type(StorageClass::StorageBuffer, block);
             let descriptor = at.input.get(buffer).id(0);
             let pointer = at.value(Op::BufferPointerEXT, ty, &[descriptor]);
-            return array_length(at, pointer, 0);
+            return guarded_length(at, used, pointer, 0);
         }
         let alias = *self
             .aliases
@@ -112,7 +107,7 @@ impl Lengths {
     /// Not every driver merges equal queries or takes one out of a loop.
     fn measure(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>, block: Id, member: u32) -> Id {
         if used.path.descriptor().is_some() {
-            return array_length(at, block, member);
+            return guarded_length(at, used, block, member);
         }
         let ranges = &at.program.ranges;
         if let Some(&(earlier, length)) = self.measured.get(&block)
@@ -129,6 +124,15 @@ impl Lengths {
         };
         self.measured.insert(block, (place, length));
         length
+    }
+}
+
+/// An element of a descriptor array is measured only if the access reaches it.
+fn guarded_length(at: &mut At<'_, '_>, used: Use<'_, '_>, block: Id, member: u32) -> Id {
+    let (is_reached, nothing) = (at.valid_so_far(used.inst), at.uint(0));
+    match at.module.constant(is_reached) {
+        Some(_) => array_length(at, block, member),
+        None => at.when_value(is_reached, nothing, |at| array_length(at, block, member)),
     }
 }
 

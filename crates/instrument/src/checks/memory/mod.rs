@@ -1,5 +1,5 @@
-//! The checks on the way to a variable's element: `descriptor-index`, `array-bounds` and
-//! `buffer-bounds`. They share one walk, since one access can need all three.
+//! The checks on the way to a variable's element: `descriptor-index`, `descriptor`, `array-bounds`
+//! and `buffer-bounds`. They share one walk, since one access can need them all.
 
 mod array_bounds;
 mod buffer_bounds;
@@ -8,16 +8,19 @@ mod descriptor_index;
 mod indices;
 mod lengths;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_instrument_ir::{
-    Id, Inst, Instruction, Module, Type,
+    Id, Inst, Instruction, Module, Section, Type,
     spirv::{Op, StorageClass},
 };
 use spv_instrument_report::Check;
 
+use super::descriptor::{Source, Tracker};
 use crate::{
-    analysis::{Access, Path, chain_shape},
+    analysis::{Access, Path, chain_shape, pointer_class},
     emit::{At, Context, Remedy},
     record::Report,
 };
@@ -25,6 +28,7 @@ use crate::{
 pub(super) fn run(context: &mut Context<'_>) {
     let checks = [
         Check::DescriptorIndex,
+        Check::Descriptor,
         Check::ArrayBounds,
         Check::BufferBounds,
     ];
@@ -35,6 +39,9 @@ pub(super) fn run(context: &mut Context<'_>) {
     for instruction in context.program.instructions() {
         memory.instruction(context, instruction);
     }
+    memory
+        .descriptors
+        .inspect(|descriptors| descriptors.finish(context));
 }
 
 /// One use of a pointer or of a descriptor.
@@ -73,19 +80,29 @@ struct Test {
 /// The operands that decide a test, so that one which repeats an earlier test can be recognised.
 type TestKey = (Check, SmallVec<[u32; 8]>);
 
-struct Memory {
+struct Memory<'m> {
+    /// Present where the host tracks descriptors.
+    descriptors: Option<Tracker<'m>>,
     indices: indices::Indices,
     lengths: lengths::Lengths,
     calls: calls::Calls,
-    /// The latest place at which each test was made, with its outcome.
-    tested: FxHashMap<TestKey, (Inst, Id)>,
+    /// The latest place at which each test was made, with its outcome unless a failure is legal.
+    tested: FxHashMap<TestKey, (Inst, Option<Id>)>,
     /// The results of access chains and the descriptors loaded so far, for finding their other uses.
     followed: Vec<bool>,
 }
 
-impl Memory {
-    fn new(context: &mut Context<'_>) -> Self {
+impl<'m> Memory<'m> {
+    fn new(context: &mut Context<'m>) -> Self {
+        let wants_descriptors =
+            context.is_on(Check::Descriptor) || context.is_on(Check::BufferBounds);
+        let descriptors = context
+            .options
+            .descriptors
+            .as_ref()
+            .filter(|_| wants_descriptors);
         let mut memory = Self {
+            descriptors: descriptors.map(|descriptors| Tracker::new(context, descriptors)),
             indices: indices::Indices::default(),
             lengths: lengths::Lengths::default(),
             calls: calls::Calls::new(context),
@@ -98,10 +115,29 @@ impl Memory {
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|id| memory.follow(Some(id)));
+        if memory.descriptors.is_some() {
+            let input = context.input;
+            let parameters = context
+                .program
+                .functions
+                .iter()
+                .flat_map(|&function| input.parameters(function));
+            let globals = input
+                .section(Section::Globals)
+                .filter_map(Instruction::result);
+            let is_descriptor = |&id: &Id| {
+                is_handle(input.ty(input.type_of(id)))
+                    || pointer_class(input, id).is_some_and(|class| !is_never_a_buffer(class))
+            };
+            parameters
+                .chain(globals)
+                .filter(is_descriptor)
+                .for_each(|id| memory.follow(Some(id)));
+        }
         memory
     }
 
-    fn instruction<'m>(&mut self, context: &mut Context<'m>, instruction: Instruction<'m>) {
+    fn instruction(&mut self, context: &mut Context<'m>, instruction: Instruction<'m>) {
         let input = context.input;
         let result_is = |test: fn(Type<'_>) -> bool| {
             instruction
@@ -116,11 +152,19 @@ impl Memory {
             }
             // Compilers load a descriptor ahead of the branch that decides whether it is used.
             Op::Load if result_is(is_handle) => self.follow(instruction.result()),
-            Op::FunctionCall => self.call(context, instruction),
+            Op::FunctionCall => {
+                self.call(context, instruction);
+                self.follow(instruction.result().filter(|_| result_is(is_handle)));
+            }
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
                 array_bounds::vector(context, instruction)
             }
             _ => {
+                self.follow(
+                    instruction
+                        .result()
+                        .filter(|_| self.descriptors.is_some() && result_is(is_handle)),
+                );
                 let accesses = Access::of(input, instruction);
                 for access in &accesses {
                     self.operand(context, instruction.inst(), access.pointer, Some(access));
@@ -175,27 +219,61 @@ impl Memory {
         {
             return;
         }
-        for source in &sources(input, id) {
-            let mut at = context.before(inst);
-            match *source {
-                Ok(ref path) => self.check(&mut at, Use { inst, path, access }),
-                Err(parameter) => {
-                    let remedy = if access.is_some() {
-                        Remedy::Skip
-                    } else {
-                        Remedy::Zero
-                    };
-                    self.calls.check(&mut at, inst, parameter, remedy);
-                }
-            }
+        let sources = sources(input, id);
+        // A heap ends where its descriptors do, and that is the finding to give.
+        let has_heaps = context
+            .options
+            .descriptors
+            .as_ref()
+            .is_some_and(|descriptors| descriptors.heaps.is_some());
+        if let Some(descriptors) = self.descriptors.as_mut().filter(|_| has_heaps) {
+            descriptors.check(context, inst, &sources, access);
+        }
+        for source in &sources {
+            self.check_descriptor_index(&mut context.before(inst), inst, source, access);
+        }
+        if let Some(descriptors) = self.descriptors.as_mut().filter(|_| !has_heaps) {
+            descriptors.check(context, inst, &sources, access);
+        }
+        for path in sources.iter().flatten() {
+            self.check_element(&mut context.before(inst), Use { inst, path, access });
         }
     }
 
-    fn check(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>) {
-        let remedy = used.remedy(at.input);
-        self.calls.check(at, used.inst, used.path.root, remedy);
-        for (step, check) in indices::unproven(at, used) {
+    /// No descriptor is sure to be valid, so the use of a bad one is branched over.
+    fn check_descriptor_index(
+        &mut self,
+        at: &mut At<'_, '_>,
+        inst: Inst,
+        source: &Source,
+        access: Option<&Access<'_>>,
+    ) {
+        let path = match source {
+            Ok(path) => path,
+            &Err(parameter) => return self.calls.check(at, inst, parameter, Remedy::Skip),
+        };
+        let used = Use { inst, path, access };
+        let is_descriptor =
+            path.class == StorageClass::UniformConstant || !is_never_a_buffer(path.class);
+        let remedy = if is_descriptor {
+            Remedy::Skip
+        } else {
+            used.remedy(at.input)
+        };
+        self.calls.check(at, inst, path.root, remedy);
+        self.check_indices(at, used, 0..path.descriptor().iter().len(), Remedy::Skip);
+    }
+
+    fn check_indices(
+        &mut self,
+        at: &mut At<'_, '_>,
+        used: Use<'_, '_>,
+        steps: Range<usize>,
+        remedy: Remedy,
+    ) {
+        for (step, check) in indices::unproven(at, used, steps) {
             let key = (check, indices::key(at, used, step));
+            // Drivers may fetch a descriptor ahead of the guard, so its index stays in range too.
             if remedy == Remedy::Zero || check == Check::DescriptorIndex {
                 self.indices.clamp(at, used.path, step);
             }
@@ -203,13 +281,23 @@ impl Memory {
                 Some(memory.indices.test(at, used, step))
             });
         }
+    }
+
+    fn check_element(&mut self, at: &mut At<'_, '_>, used: Use<'_, '_>) {
+        let remedy = used.remedy(at.input);
+        self.check_indices(
+            at,
+            used,
+            used.path.descriptor().iter().len()..used.path.steps.len(),
+            remedy,
+        );
         if let Some(key) = array_bounds::spread_key(at, used) {
             self.apply(at, used.inst, key, remedy, |_, at| {
                 array_bounds::spread(at, used)
             });
         }
         if let Some(key) = buffer_bounds::key(at, used) {
-            self.apply(at, used.inst, key, remedy, |memory, at| {
+            self.apply(at, used.inst, key, Remedy::Skip, |memory, at| {
                 memory.buffer_test(at, used)
             });
         }
@@ -226,17 +314,16 @@ impl Memory {
         test: impl FnOnce(&mut Self, &mut At<'_, '_>) -> Option<Test>,
     ) {
         let check = key.0;
-        let repeats = |&&(earlier, _): &&(Inst, Id)| {
+        let repeats = |&&(earlier, _): &&(Inst, Option<Id>)| {
             !at.options.eager && at.program.ranges.precedes(earlier, inst)
         };
         if let Some(&(_, valid)) = self.tested.get(&key).filter(repeats) {
             at.proven(check);
-            if !at.options.legal.contains(check) {
-                at.guard(inst, valid, remedy);
-            }
+            valid.inspect(|&valid| at.guard(inst, valid, remedy));
         } else if let Some(Test { valid, report }) = test(self, at) {
+            self.tested
+                .insert(key, (inst, (!at.is_legal(&report)).then_some(valid)));
             at.protect(valid, remedy, report);
-            self.tested.insert(key, (inst, valid));
         }
     }
 
@@ -253,7 +340,7 @@ impl Memory {
 }
 
 /// The paths behind a pointer or a handle, or else the values that a handle comes from.
-fn sources(module: &Module, id: Id) -> SmallVec<[Result<Path, Id>; 2]> {
+fn sources(module: &Module, id: Id) -> SmallVec<[Source; 2]> {
     match module.ty(module.type_of(id)) {
         Type::Pointer { class, .. } if class != StorageClass::Image => {
             let mut paths = SmallVec::new();

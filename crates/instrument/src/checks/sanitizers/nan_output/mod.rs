@@ -77,8 +77,12 @@ impl Judged {
             .element(&write.name)
             .value("value", self.value)
             .value_as("origin", origins::site(at, self.origin), ValueType::Site);
-        let wordings = ["NaN", "infinity"]
-            .map(|what| (format!("{what} was written to {}", write.name.text), None));
+        let wordings = ["NaN", "infinity"].map(|what| {
+            (
+                format!("{what} was written to {}", write.name.text),
+                None::<&str>,
+            )
+        });
         let [first, second] = [0, 1].map(|choice| at.uint(choice));
         let choice = at.select(self.has_nan, first, second);
         at.require_one_of(valid, choice, report, wordings);

@@ -8,15 +8,10 @@ use spv_instrument_ir::{
     spirv::{BuiltIn, Capability, Op, Scope},
 };
 
-use super::{
-    barriers::Reach,
-    format::Format,
-    plan::Plan,
-    shadow::{ORDERED, Shadow, barrier},
-};
+use super::{barriers::Reach, format::Format, plan::Plan, shadow::Shadow};
 use crate::{
     analysis::Entry,
-    emit::{At, Context},
+    emit::{At, Context, ORDERED},
 };
 
 /// The ids are private variables, since code that entry points share cannot read built-ins.
@@ -153,9 +148,9 @@ impl Clock {
             let (next, subgroup) = (at.select(counts, later, time), at.load(self.subgroup));
             let word = at.number(Op::UMod, &[subgroup, words]);
             self.shadow.raise(at, word, next, ORDERED);
-            barrier(at, Scope::Subgroup);
+            at.barrier(Scope::Subgroup);
             let agreed = self.shadow.raise(at, word, zero, ORDERED);
-            barrier(at, Scope::Subgroup);
+            at.barrier(Scope::Subgroup);
             at.store(self.time, agreed);
         });
     }

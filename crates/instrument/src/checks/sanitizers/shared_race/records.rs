@@ -15,11 +15,10 @@ use super::{
     cells::Cells,
     clock::Clock,
     format::{Format, View},
-    shadow::ORDERED,
     touches::{self, Kind, Touch},
 };
 use crate::{
-    emit::{At, Context},
+    emit::{At, Context, ORDERED},
     record::NO_SITE,
 };
 

@@ -8,9 +8,6 @@ use spv_instrument_ir::{
 use super::plan::Plan;
 use crate::emit::{At, Context};
 
-pub(super) const ORDERED: MemorySemantics =
-    MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::WORKGROUP_MEMORY);
-
 #[derive(Clone, Copy)]
 pub(super) struct Shadow {
     variable: Id,
@@ -61,7 +58,7 @@ impl Shadow {
             let operands = [self.pointer(at, word), scope, zero, zero];
             at.cursor().emit(Op::AtomicStore, &operands.map(|id| id.0));
         });
-        barrier(at, Scope::Workgroup);
+        at.barrier(Scope::Workgroup);
     }
 
     fn pointer(self, at: &mut At<'_, '_>, word: Id) -> Id {
@@ -73,9 +70,4 @@ impl Shadow {
             at.value(Op::AccessChain, ty, &[self.variable, word])
         }
     }
-}
-
-pub(super) fn barrier(at: &mut At<'_, '_>, scope: Scope) {
-    let operands = [scope as u32, scope as u32, ORDERED.bits()].map(|word| at.uint(word).0);
-    at.cursor().emit(Op::ControlBarrier, &operands);
 }

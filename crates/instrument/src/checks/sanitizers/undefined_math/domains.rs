@@ -1,6 +1,7 @@
 //! The operations that have a domain, as SPIR-V and GLSL.std.450 give it.
 //!
 //! Floats are compared unordered, so that a NaN is blamed where it is made and not again at each use.
+//! `min` and `max` are the exception, since they may or may not pass it on.
 
 use spv_instrument_ir::{
     Id, Inst, Instruction, Module, Scalar,
@@ -24,6 +25,8 @@ enum Domain {
     /// The comparison holds between a clamp's bounds.
     Bounds(Op),
     Edges,
+    /// Neither operand is NaN.
+    Numbers,
     Shift,
     BitField,
     Integer {
@@ -63,7 +66,7 @@ impl Operation {
     /// The operands to show, with their names.
     pub fn operands(&self) -> impl Iterator<Item = (&'static str, Id)> {
         let names: &[_] = match self.domain {
-            Domain::Power | Domain::NonZeroDivisor => &["x", "y"],
+            Domain::Power | Domain::NonZeroDivisor | Domain::Numbers => &["x", "y"],
             Domain::NotOrigin => &["y", "x"],
             Domain::Bounds(_) => &["x", "min", "max"],
             Domain::Edges => &["edge0", "edge1", "x"],
@@ -107,6 +110,7 @@ impl Operation {
             Domain::NotZeroVector => "normalize needs a vector other than zero".to_owned(),
             Domain::NonZeroDivisor => format!("{name} needs a divisor other than 0"),
             Domain::Bounds(_) => "clamp needs min <= max".to_owned(),
+            Domain::Numbers => format!("{name} may give either operand if one is NaN"),
             Domain::Edges => "smoothstep needs edge0 < edge1".to_owned(),
             Domain::Shift => format!(
                 "a {width}-bit value can be shifted by 0 to {}",
@@ -156,6 +160,10 @@ impl Operation {
             }
             Domain::NonZeroDivisor => non_zero(at, second),
             Domain::Bounds(at_most) => at.compare(at_most, second, third),
+            Domain::Numbers => {
+                let [x, y] = [first, second].map(|operand| at.is_number(operand));
+                at.both(x, y)
+            }
             Domain::Edges => at.compare(Op::FUnordLessThan, first, second),
             Domain::Shift if at.program.ranges.most(second, self.inst) < self.width => {
                 at.module.boolean(true)
@@ -183,6 +191,8 @@ fn function(function: Glsl) -> Option<(&'static str, Domain)> {
         Glsl::FClamp | Glsl::NClamp => ("clamp", Domain::Bounds(Op::FUnordLessThanEqual)),
         Glsl::UClamp => ("clamp", Domain::Bounds(Op::ULessThanEqual)),
         Glsl::SClamp => ("clamp", Domain::Bounds(Op::SLessThanEqual)),
+        Glsl::FMin => ("min", Domain::Numbers),
+        Glsl::FMax => ("max", Domain::Numbers),
         Glsl::SmoothStep => ("smoothstep", Domain::Edges),
         _ => return None,
     })

@@ -1,8 +1,8 @@
-//! `undefined-math`: an operation outside its domain. No result is changed.
+//! `undefined-math`: an operation outside its domain. No defined result is changed.
 
 mod domains;
 
-use spv_instrument_ir::Instruction;
+use spv_instrument_ir::{Instruction, spirv::Op};
 use spv_instrument_report::Check;
 
 use crate::{analysis::Uses, emit::Context, record::Report};
@@ -18,8 +18,37 @@ pub(super) fn run(context: &mut Context<'_>, uses: &Uses<'_>) {
     for instruction in context.program.instructions() {
         if let Some(operation) = Operation::of(context.input, instruction, &glsl) {
             check(context, uses, instruction, &operation);
+        } else if matches!(instruction.op(), Op::ImageGather | Op::ImageSparseGather) {
+            check_gather(context, instruction);
         }
     }
+}
+
+/// A driver could index its own tables with the component, so it is given one that exists.
+fn check_gather(context: &mut Context<'_>, gather: Instruction<'_>) {
+    const LAST: u64 = 3;
+    let (inst, component) = (gather.inst(), gather.id(2));
+    let mut at = context.before(inst);
+    let valid = at.compare_bits(Op::ULessThanEqual, component, LAST);
+    if at.module.constant(valid) == Some(1) {
+        return at.proven(CHECK);
+    }
+    let report = Report::new(CHECK, inst, "gathering component {component} is undefined")
+        .note("a gather needs a component from 0 to 3");
+    at.require(valid, report.value("component", component));
+    let ty = at.input.type_of(component);
+    let safe = match at.input.constant(component) {
+        Some(_) => at.module.splat(ty, 0),
+        None => {
+            let mask = at.module.splat(ty, LAST);
+            at.module.add_global(
+                Op::SpecConstantOp,
+                Some(ty),
+                &[Op::BitwiseAnd as u32, component.0, mask.0],
+            )
+        }
+    };
+    at.module.set_operand(inst, 2, safe.0);
 }
 
 fn check(

@@ -1,0 +1,185 @@
+//! Memory, buffers, images, views, samplers and acceleration structures.
+
+use std::ffi::c_void;
+
+use ash::vk::{self, BufferUsageFlags2KHR as Usage, Device, DeviceMemory};
+
+use super::declare::{Allocator, on_success, with_device};
+use crate::{
+    ffi::{
+        array,
+        chain::{self, ChainCopy},
+    },
+    state::{Details, Image, Sampler, State, View},
+};
+
+/// Calls `then` with a description in which a buffer of arguments or predicates is also a transfer
+/// source, and with whether it is such a buffer.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn with_transfers<T>(
+    state: &State,
+    mut info: vk::BufferCreateInfo<'_>,
+    then: impl FnOnce(&vk::BufferCreateInfo<'_>, bool) -> T,
+) -> T {
+    type Wide<'a> = vk::BufferUsageFlags2CreateInfoKHR<'a>;
+    // SAFETY: the chain is valid, and outlives the copy.
+    let (wide, mut chain) = unsafe {
+        (
+            chain::find::<Wide<'_>>(info.p_next),
+            ChainCopy::new(info.p_next),
+        )
+    };
+    let usage = wide.map_or(Usage::from_raw(info.usage.as_raw().into()), |wide| {
+        wide.usage
+    });
+    if state.context.runtime().is_none()
+        || !usage.intersects(Usage::INDIRECT_BUFFER | Usage::CONDITIONAL_RENDERING_EXT)
+    {
+        return then(&info, false);
+    }
+    match chain.edit::<Wide<'_>>() {
+        Ok(Some(wide)) => wide.usage |= Usage::TRANSFER_SRC,
+        Ok(None) => info.usage |= vk::BufferUsageFlags::TRANSFER_SRC,
+        Err(_) => return then(&info, usage.contains(Usage::TRANSFER_SRC)),
+    }
+    info.p_next = chain.head();
+    then(&info, true)
+}
+
+hooks! {
+    Resources, with_device(|device, state|), report_panic, next, forward, own;
+
+    c"vkAllocateMemory" => fn allocate_memory(handle: Device, info: *const c_void, allocator: Allocator<'_>, created: *mut DeviceMemory) -> vk::Result {
+        on_success(forward(), || state.objects.add(*created, Details::Plain))
+    }
+
+    c"vkFreeMemory" => fn free_memory(handle: Device, memory: DeviceMemory, allocator: Allocator<'_>) {
+        state.buffers.free_memory(memory);
+        state.objects.destroy(memory);
+        forward();
+    }
+
+    c"vkCreateBuffer" => fn create_buffer(handle: Device, info: *const vk::BufferCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::Buffer) -> vk::Result {
+        with_transfers(state, *info, |info, is_copyable| {
+            on_success(next(handle, info, allocator, created), || {
+                state.buffers.add(*created, info.size, is_copyable);
+                state.objects.add(*created, Details::Buffer { size: info.size });
+            })
+        })
+    }
+
+    c"vkGetDeviceBufferMemoryRequirementsKHR" | c"vkGetDeviceBufferMemoryRequirements"
+    => fn get_buffer_requirements(handle: Device, query: *const vk::DeviceBufferMemoryRequirements<'_>, found: *mut c_void) {
+        with_transfers(state, *(*query).p_create_info, |info, _| next(handle, &(*query).create_info(info), found));
+    }
+
+    c"vkDestroyBuffer" => fn destroy_buffer(handle: Device, buffer: vk::Buffer, allocator: Allocator<'_>) {
+        state.buffers.remove(buffer);
+        state.objects.destroy(buffer);
+        forward();
+    }
+
+    c"vkBindBufferMemory" => fn bind_buffer_memory(handle: Device, buffer: vk::Buffer, memory: DeviceMemory, offset: u64) -> vk::Result {
+        state.buffers.bind(buffer, memory);
+        on_success(forward(), || state.objects.attach(buffer, memory))
+    }
+
+    c"vkBindBufferMemory2KHR" | c"vkBindBufferMemory2"
+    => fn bind_buffer_memory2(handle: Device, count: u32, infos: *const vk::BindBufferMemoryInfo<'_>) -> vk::Result {
+        array(infos, count).iter().for_each(|info| state.buffers.bind(info.buffer, info.memory));
+        on_success(forward(), || array(infos, count).iter().for_each(|info| state.objects.attach(info.buffer, info.memory)))
+    }
+
+    c"vkGetBufferDeviceAddressKHR" | c"vkGetBufferDeviceAddressEXT" | c"vkGetBufferDeviceAddress"
+    => fn get_buffer_device_address(handle: Device, info: *const vk::BufferDeviceAddressInfo<'_>) -> vk::DeviceAddress {
+        let (address, buffer) = (forward(), (*info).buffer);
+        if state.buffers.set_address(buffer, address, || state.objects.buffer_name(buffer)) {
+            device.queues.buffer_added();
+        }
+        address
+    }
+
+    c"vkCreateBufferView" => fn create_buffer_view(handle: Device, info: *const vk::BufferViewCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::BufferView) -> vk::Result {
+        on_success(forward(), || {
+            let size = state.buffers.size((*info).buffer).unwrap_or(u64::MAX);
+            state.objects.add(*created, Details::View(View::of_buffer(&state.context, &*info, size)));
+            state.objects.attach(*created, (*info).buffer);
+        })
+    }
+
+    c"vkDestroyBufferView" => fn destroy_buffer_view(handle: Device, object: vk::BufferView, allocator: Allocator<'_>) {
+        state.objects.destroy(object);
+        forward();
+    }
+
+    c"vkCreateImage" => fn create_image(handle: Device, info: *const vk::ImageCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::Image) -> vk::Result {
+        on_success(forward(), || state.objects.add(*created, Details::Image(Image::new(&*info))))
+    }
+
+    c"vkDestroyImage" => fn destroy_image(handle: Device, object: vk::Image, allocator: Allocator<'_>) {
+        state.objects.destroy(object);
+        forward();
+    }
+
+    c"vkBindImageMemory" => fn bind_image_memory(handle: Device, image: vk::Image, memory: DeviceMemory, offset: u64) -> vk::Result {
+        on_success(forward(), || state.objects.attach(image, memory))
+    }
+
+    c"vkBindImageMemory2KHR" | c"vkBindImageMemory2"
+    => fn bind_image_memory2(handle: Device, count: u32, infos: *const vk::BindImageMemoryInfo<'_>) -> vk::Result {
+        on_success(forward(), || array(infos, count).iter().for_each(|info| state.objects.attach(info.image, info.memory)))
+    }
+
+    c"vkCreateImageView" => fn create_image_view(handle: Device, info: *const vk::ImageViewCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::ImageView) -> vk::Result {
+        on_success(forward(), || {
+            let image = match state.objects.get((*info).image).map(|image| image.details) {
+                Some(Details::Image(image)) => Some(image),
+                _ => None,
+            };
+            state.objects.add(*created, Details::View(View::of_image(&state.context, &*info, image)));
+            state.objects.attach(*created, (*info).image);
+        })
+    }
+
+    c"vkDestroyImageView" => fn destroy_image_view(handle: Device, object: vk::ImageView, allocator: Allocator<'_>) {
+        state.objects.destroy(object);
+        forward();
+    }
+
+    c"vkCreateSampler" => fn create_sampler(handle: Device, info: *const vk::SamplerCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::Sampler) -> vk::Result {
+        on_success(forward(), || state.objects.add(*created, Details::Sampler(Sampler::new(&*info))))
+    }
+
+    c"vkDestroySampler" => fn destroy_sampler(handle: Device, object: vk::Sampler, allocator: Allocator<'_>) {
+        state.objects.destroy(object);
+        forward();
+    }
+
+    c"vkCreateAccelerationStructureKHR" => fn create_structure(handle: Device, info: *const vk::AccelerationStructureCreateInfoKHR<'_>, allocator: Allocator<'_>, created: *mut vk::AccelerationStructureKHR) -> vk::Result {
+        on_success(forward(), || {
+            state.objects.add(*created, Details::Plain);
+            state.objects.attach(*created, (*info).buffer);
+        })
+    }
+
+    c"vkDestroyAccelerationStructureKHR" => fn destroy_structure(handle: Device, object: vk::AccelerationStructureKHR, allocator: Allocator<'_>) {
+        state.objects.destroy(object);
+        forward();
+    }
+
+    c"vkCreateAccelerationStructure2KHR"
+    => fn create_structure2(handle: Device, info: *const c_void, allocator: Allocator<'_>, created: *mut vk::AccelerationStructureKHR) -> vk::Result {
+        on_success(forward(), || state.objects.add(*created, Details::Plain))
+    }
+
+    c"vkCreateAccelerationStructureNV" => fn create_structure_nv(handle: Device, info: *const c_void, allocator: Allocator<'_>, created: *mut vk::AccelerationStructureNV) -> vk::Result {
+        on_success(forward(), || state.objects.add(*created, Details::Plain))
+    }
+
+    c"vkDestroyAccelerationStructureNV" => fn destroy_structure_nv(handle: Device, object: vk::AccelerationStructureNV, allocator: Allocator<'_>) {
+        state.objects.destroy(object);
+        forward();
+    }
+}
