@@ -35,7 +35,7 @@ pub struct Options {
     /// crashes on that, and without it such accesses are listed as skipped.
     pub non_uniform_lengths: bool,
     /// Whether the driver may run a short branch that no invocation takes, as lavapipe does. A guard
-    /// around an access by address then gets a second branch inside it, which prevents that.
+    /// around a load by address or from a uniform buffer then gets a second branch inside it, which prevents that.
     pub runs_untaken_branches: bool,
     /// The descriptors that the host tracks. They need the address route.
     #[doc(hidden)]

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
-    Id, Inst, Type,
-    spirv::{Decoration, Op},
+    Id, Inst, Module, Type,
+    spirv::{Decoration, Op, StorageClass},
 };
 
 use super::{
@@ -93,7 +93,7 @@ impl Context<'_> {
             at.when_value(valid, zero, |at| {
                 if remedy == Remedy::Skip {
                     let pointer = at.module.type_of(at.module.get(inst).id(0));
-                    if at.options.runs_untaken_branches && is_address(&at.module, pointer) {
+                    if at.options.runs_untaken_branches && is_read_unmasked(&at.module, pointer) {
                         at.call_helper("keep_branch", &[]);
                     }
                     at.cursor().take(inst);
@@ -111,6 +111,18 @@ impl Context<'_> {
             self.module.undecorate(result, decoration);
         }
     }
+}
+
+/// Whether lavapipe loads through such a pointer even for invocations that are not running.
+fn is_read_unmasked(module: &Module, pointer: Id) -> bool {
+    use StorageClass::{PhysicalStorageBuffer, Uniform};
+    matches!(
+        module.ty(pointer),
+        Type::Pointer {
+            class: PhysicalStorageBuffer | Uniform,
+            ..
+        }
+    )
 }
 
 const OPERATION_DECORATIONS: [Decoration; 4] = [
