@@ -42,6 +42,10 @@ fn header_quad(offset: u32) -> vec4<u32> {
     return load_quad_by_address(results_memory_by_address(), offset >> 2u);
 }
 
+fn area_extent_by_address(memory: vec2<u32>, area: u32) -> vec2<u32> {
+    return load_quad_by_address(memory, area >> 2u).xy;
+}
+
 fn printf_memory_by_address() -> vec3<u32> {
     let log = header_quad(HEADER_PRINTF_LOG);
     return select(log.xyz, vec3(results_memory_by_address(), 0u), is_null(log.xy));
@@ -67,6 +71,11 @@ fn next_buffer_by_address(address: vec2<u32>) -> vec4<u32> {
         }
     }
     return found;
+}
+
+// A pointer that reaches the draw block at this byte offset.
+fn before_block(offset: u32) -> vec2<u32> {
+    return difference(block_address, vec2(offset, 0u));
 }
 
 // The word that the host meant to push, given the `pushed` one and its distance past the address's first.

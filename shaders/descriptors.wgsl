@@ -17,7 +17,7 @@ fn set_row(number: u32) -> vec3<u32> {
 // A set without a table has all traits or none, as its row says.
 fn descriptor_entry(row: vec3<u32>, index: u32) -> vec2<u32> {
     let has_table = !is_null(row.xy);
-    let entry = load_pair_by_address(select(block_address, row.xy, has_table), select(0u, min(index, row.z), has_table));
+    let entry = load_pair_by_address(select(block_address, row.xy, has_table), min(index, select(0u, row.z, has_table)));
     return select(vec2(~row.z), entry, has_table);
 }
 

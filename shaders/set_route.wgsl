@@ -22,6 +22,11 @@ fn printf_memory() -> vec3<u32> {
     return vec3(0u);
 }
 
+// The start and capacity of a record area.
+fn area_extent(memory: vec2<u32>, area: u32) -> vec2<u32> {
+    return vec2(load_word(memory, area), load_word(memory, area + 1u));
+}
+
 fn load_word(memory: vec2<u32>, offset: u32) -> u32 {
     return atomicLoad(&results[offset]);
 }

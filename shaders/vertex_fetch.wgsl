@@ -18,29 +18,26 @@ fn fetch_site(first_site: u32, mask: vec2<u32>, location: u32, per_instance: u32
     return first_site + 2u * (max(started.x + started.y, 1u) - 1u) + per_instance;
 }
 
-fn check_vertex_fetch(first_site: u32, mask_low: u32, mask_high: u32, first_instance: u32) {
-    let vertex = invocation.x;
-    let instance = invocation.y;
-    let vertex_limit = ~word(BLOCK_NOT_VERTEX_LIMIT);
-    // No divisor makes the element greater than the instance index.
-    if (vertex >= vertex_limit) | (instance >= ~word(BLOCK_NOT_INSTANCE_LIMIT)) {
-        var reported_rates = 0u;
-        for (var n = 0u; n < min(word(BLOCK_FETCH_COUNT), 256u); n++) {
-            let entry = word(BLOCK_FETCHES) + n * FETCH_WORDS;
-            let head = quad(entry);
-            let per_instance = head.x & 1u;
-            let limit = head.y;
-            let divisor = head.z;
-            let steps = select((instance - first_instance) / max(divisor, 1u), 0u, divisor == 0u);
-            let element = select(vertex, first_instance + steps, per_instance == 1u);
-            // One binding is named per rate, and per vertex it is the one that runs out first.
-            let rate = 1u << per_instance;
-            let named = ((reported_rates & rate) == 0u) & ((per_instance == 1u) | (limit == vertex_limit));
-            if named & (element >= limit) {
-                reported_rates |= rate;
-                let site = fetch_site(first_site, vec2(mask_low, mask_high), word(entry + FETCH_LOCATION), per_instance);
-                _ = record(site, 2u, vec4(element, entry, 0u, 0u), vec4(0u));
-            }
-        }
+// Whether a fetch at this rate may be past its buffer. No divisor makes the element greater than the
+// instance index.
+fn may_overfetch(per_instance: u32) -> bool {
+    return select(invocation.x >= ~word(BLOCK_NOT_VERTEX_LIMIT), invocation.y >= ~word(BLOCK_NOT_INSTANCE_LIMIT), per_instance == 1u);
+}
+
+// The site of a fetch at this rate that is past its buffer, or else all ones, then its element and its
+// entry. Per vertex it is the binding that runs out first, and per instance the first that has.
+fn find_overfetch(per_instance: u32, first_site: u32, mask_low: u32, mask_high: u32, first_instance: u32) -> vec3<u32> {
+    var found = vec2(0u);
+    for (var n = min(word(BLOCK_FETCH_COUNT), 256u); n > 0u; n--) {
+        let entry = word(BLOCK_FETCHES) + (n - 1u) * FETCH_WORDS;
+        let head = quad(entry);
+        let limit = head.y;
+        let divisor = head.z;
+        let steps = select((invocation.y - first_instance) / max(divisor, 1u), 0u, divisor == 0u);
+        let element = select(invocation.x, first_instance + steps, per_instance == 1u);
+        let fails = select(limit == ~word(BLOCK_NOT_VERTEX_LIMIT), element >= limit, per_instance == 1u);
+        found = select(found, vec2(select(0u, element, per_instance == 1u), entry), ((head.x & 1u) == per_instance) & fails);
     }
+    let site = fetch_site(first_site, vec2(mask_low, mask_high), word(found.y + FETCH_LOCATION), per_instance);
+    return vec3(select(site, ~0u, found.y == 0u), select(invocation.x, found.x, per_instance == 1u), found.y);
 }

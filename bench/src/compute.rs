@@ -95,3 +95,19 @@ pub fn pipelines(gpu: &Gpu, count: u32) -> Result<(Timing, Vec<u8>)> {
     let timing = timed(|| (0..count).try_for_each(first_use))?;
     Ok((timing, gpu.read(operands.buffers[2])?))
 }
+
+/// Creates one kernel and runs it once.
+pub fn first_use(gpu: &Gpu, shader: &str) -> Result<(Timing, Vec<u8>)> {
+    let operands = Operands::new(gpu, 256)?;
+    let addresses = operands.buffers.map(|buffer| gpu.address(buffer));
+    let run = |shader| {
+        let pipeline = operands.layout.compute(shader, 0)?;
+        operands.dispatch(pipeline, bytemuck::cast_slice(&addresses), 1)
+    };
+    // The first of all starts the driver's compiler.
+    operands
+        .layout
+        .compute("filter.comp", 0)
+        .and_then(|pipeline| operands.dispatch(pipeline, &[1], 1))?;
+    Ok((timed(|| run(shader))?, gpu.read(operands.buffers[2])?))
+}

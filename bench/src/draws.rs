@@ -22,6 +22,7 @@ struct Scene<'g> {
     pipeline: vk::Pipeline,
     image: vk::Image,
     view: vk::ImageView,
+    depth: Option<vk::ImageView>,
     /// Set 1, if the shaders have one.
     table: Option<vk::DescriptorSet>,
     indices: Buffer,
@@ -32,10 +33,15 @@ struct Scene<'g> {
 impl<'g> Scene<'g> {
     /// The scene after one draw, which compiles the pipeline on some drivers.
     fn new(gpu: &'g Gpu, fragment: &str) -> Result<Self> {
-        Self::with_table(gpu, fragment, None)
+        Self::with(gpu, fragment, None, None)
     }
 
-    fn with_table(gpu: &'g Gpu, fragment: &str, table: Option<&Table<'_>>) -> Result<Self> {
+    fn with(
+        gpu: &'g Gpu,
+        fragment: &str,
+        table: Option<&Table<'_>>,
+        depth: Option<vk::ImageView>,
+    ) -> Result<Self> {
         let (layout, data) = (
             Layout::new(gpu, table.map(|table| table.layout))?,
             gpu.buffer(&noise(512))?,
@@ -50,7 +56,7 @@ impl<'g> Scene<'g> {
         };
         let meshes = (0..MESHES).map(mesh).collect::<Result<_>>()?;
         let (pipeline, indices) = (
-            layout.graphics(fragment, SIDE)?,
+            layout.graphics(fragment, SIDE, depth.is_some())?,
             gpu.buffer(&[0u16, 1, 2, 2, 1, 3])?,
         );
         let scene = Self {
@@ -59,6 +65,7 @@ impl<'g> Scene<'g> {
             pipeline,
             image,
             view: gpu.view(image)?,
+            depth,
             table: table.map(|table| table.set),
             indices,
             meshes,
@@ -73,6 +80,15 @@ impl<'g> Scene<'g> {
             .image_view(self.view)
             .image_layout(vk::ImageLayout::GENERAL)
             .load_op(vk::AttachmentLoadOp::CLEAR)];
+        let far = vk::ClearValue {
+            depth_stencil: vk::ClearDepthStencilValue {
+                depth: 1.0,
+                stencil: 0,
+            },
+        };
+        let depth = attachments[0]
+            .image_view(self.depth.unwrap_or_default())
+            .clear_value(far);
         let area = vk::Extent2D {
             width: SIDE,
             height: SIDE,
@@ -86,7 +102,8 @@ impl<'g> Scene<'g> {
                 &vk::RenderingInfo::default()
                     .render_area(area)
                     .layer_count(1)
-                    .color_attachments(&attachments),
+                    .color_attachments(&attachments)
+                    .depth_attachment(&depth),
             );
             device.cmd_bind_pipeline(commands, GRAPHICS, self.pipeline);
             device.cmd_bind_index_buffer(commands, self.indices.handle, 0, vk::IndexType::UINT16);
@@ -216,7 +233,7 @@ pub fn submit(gpu: &Gpu, count: u32) -> Result<(Timing, Vec<u8>)> {
 /// Frames of `draws` draws, each with a texture of its own from a table in which 100 are rewritten.
 pub fn bindless(gpu: &Gpu, textures: u32, draws: u32) -> Result<(Timing, Vec<u8>)> {
     let (table, commands) = (Table::new(gpu, textures)?, gpu.commands()?);
-    let scene = Scene::with_table(gpu, "bindless.frag", Some(&table))?;
+    let scene = Scene::with(gpu, "bindless.frag", Some(&table), None)?;
     let scattered = |number: u32| number.wrapping_mul(7919) % textures;
     let frame = |frame: u32| {
         (100 * frame..100 * (frame + 1))
@@ -278,4 +295,10 @@ pub fn vertices(gpu: &Gpu, count: u32) -> Result<(Timing, Vec<u8>)> {
 pub fn overdraw(gpu: &Gpu, layers: u32) -> Result<(Timing, Vec<u8>)> {
     Scene::new(gpu, "lights.frag")?
         .time_draw(&[-1.0, -1.0, 3.0, -1.0, -1.0, 3.0].repeat(layers as usize))
+}
+
+/// Layers at one depth, of which only the first passes the test.
+pub fn hidden(gpu: &Gpu, layers: u32) -> Result<(Timing, Vec<u8>)> {
+    Scene::with(gpu, "hidden.frag", None, Some(gpu.depth_view(SIDE)?))?
+        .time_draw(&[-1.0, -1.0, 0.0, -1.0, -1.0, 0.0].repeat(layers as usize))
 }

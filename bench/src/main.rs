@@ -60,9 +60,13 @@ fn main() -> Result<()> {
         "indirect" => draws::indirect(&gpu, 1_000 / divisor),
         "vertices" => draws::vertices(&gpu, 2_000_001 / divisor),
         "overdraw" => draws::overdraw(&gpu, 16u32.div_ceil(divisor)),
+        "hidden" => draws::hidden(&gpu, 200u32.div_ceil(divisor)),
         "product" => compute::product(&gpu, 8 * 48u32.div_ceil(divisor)),
         "addresses" => compute::addresses(&gpu, 8 * 48u32.div_ceil(divisor), 1_000),
         "pipelines" => compute::pipelines(&gpu, 30u32.div_ceil(divisor)),
+        "printfs" | "assertions" | "pointers" => {
+            compute::first_use(&gpu, &format!("{workload}.comp"))
+        }
         _ => bail!("there is no workload {workload}"),
     }?;
     anyhow::ensure!(

@@ -6,6 +6,7 @@ use ash::vk;
 use crate::gpu::{Buffer, Gpu};
 
 pub const TARGET_FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
+pub const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
 const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
     vk::ShaderStageFlags::VERTEX.as_raw()
         | vk::ShaderStageFlags::FRAGMENT.as_raw()
@@ -120,7 +121,7 @@ impl<'g> Layout<'g> {
     }
 
     /// Triangles of 2D positions, added to a square target of `side` pixels.
-    pub fn graphics(&self, fragment: &str, side: u32) -> Result<vk::Pipeline> {
+    pub fn graphics(&self, fragment: &str, side: u32, tests_depth: bool) -> Result<vk::Pipeline> {
         let stages = [
             self.stage("draw.vert", vk::ShaderStageFlags::VERTEX)?,
             self.stage(fragment, vk::ShaderStageFlags::FRAGMENT)?,
@@ -154,8 +155,17 @@ impl<'g> Layout<'g> {
             .dst_color_blend_factor(vk::BlendFactor::ONE)
             .color_write_mask(vk::ColorComponentFlags::RGBA)];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&added);
-        let mut rendering =
-            vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[TARGET_FORMAT]);
+        let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(tests_depth)
+            .depth_write_enable(tests_depth)
+            .depth_compare_op(vk::CompareOp::LESS);
+        let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&[TARGET_FORMAT])
+            .depth_attachment_format(if tests_depth {
+                DEPTH_FORMAT
+            } else {
+                vk::Format::UNDEFINED
+            });
         let info = [vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .vertex_input_state(&input)
@@ -163,6 +173,7 @@ impl<'g> Layout<'g> {
             .viewport_state(&viewport)
             .rasterization_state(&raster)
             .multisample_state(&samples)
+            .depth_stencil_state(&depth)
             .color_blend_state(&blend)
             .layout(self.handle)
             .push_next(&mut rendering)];

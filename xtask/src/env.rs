@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::process;
 use crate::setup::{DriverFlag, Stack};
@@ -20,9 +20,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut stack = Stack::install(args.driver.get())?;
     stack.add_slang();
-    if let Some((program, arguments)) = args.command.split_first() {
-        return process::run(stack.command(program)?.args(arguments));
+    if !args.command.is_empty() {
+        return process::run(&mut stack.command_of(stack.launcher.iter().chain(&args.command))?);
     }
+    ensure!(
+        stack.launcher.is_empty(),
+        "this driver needs a command to start"
+    );
     for (name, value) in stack.variables()? {
         println!(
             "export {name}='{}'",

@@ -6,6 +6,8 @@ mod apps;
 mod bench;
 mod cache;
 mod codegen;
+mod compiler;
+mod contender;
 mod corpus;
 mod demo;
 mod dist;

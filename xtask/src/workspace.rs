@@ -46,9 +46,9 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     build_with(profile, &[], "spv-instrument")
 }
 
-/// Builds a package outside the product and returns its executable, which has its name.
-pub fn build_package(profile: Profile, package: &str) -> Result<PathBuf> {
-    build_with(profile, &["--package", package], package)
+/// Builds a package outside the product and returns one of its executables.
+pub fn build_program(profile: Profile, package: &str, executable: &str) -> Result<PathBuf> {
+    build_with(profile, &["--package", package], executable)
 }
 
 fn build_with(profile: Profile, selection: &[&str], executable: &str) -> Result<PathBuf> {

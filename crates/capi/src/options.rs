@@ -58,6 +58,7 @@ impl Settings {
             "null-descriptors" => options.null_descriptors = value.parse()?,
             "draw-parameters" => options.draw_parameters = value.parse()?,
             "non-uniform-lengths" => options.non_uniform_lengths = value.parse()?,
+            "early-tests" => options.early_tests = value.parse()?,
             "runs-untaken-branches" => options.runs_untaken_branches = value.parse()?,
             "shared-memory-limit" => options.shared_memory_limit = value.parse()?,
             "break" => options.breakpoints.push(value.parse()?),

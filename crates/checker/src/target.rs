@@ -2,7 +2,7 @@
 
 use ash::vk;
 use spv_instrument_core::{Error, Instrumented, Options, instrument};
-use spv_instrument_report::{Check, Route, Stage};
+use spv_instrument_report::{Route, Stage};
 use spv_instrument_runtime::Quirks;
 
 /// The bytes of the pushed address.
@@ -58,10 +58,7 @@ impl Target {
         options.non_uniform_lengths = !self.quirks.no_non_uniform_lengths;
         options.runs_untaken_branches = self.quirks.runs_untaken_branches;
         options.shared_memory_limit = self.shared_memory_limit;
-        options.specialization = options
-            .checks
-            .contains(Check::SharedRace)
-            .then(|| constants.to_vec());
+        options.specialization = Some(constants.to_vec());
         options
     }
 }

@@ -16,6 +16,7 @@ mod descriptors;
 mod emit;
 mod error;
 mod excerpts;
+mod fast_paths;
 mod mapping;
 mod options;
 mod record;
@@ -55,7 +56,7 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>, Error> {
 
 /// Adds the checks that `options` ask for. The result depends on the two arguments alone.
 pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented, Error> {
-    let input = Module::parse(words)?;
+    let input = read(words, options)?;
     if is_instrumented(words) {
         return Err(Error::AlreadyInstrumented);
     }
@@ -73,15 +74,26 @@ pub fn instrument(words: &[u32], options: &Options) -> Result<Instrumented, Erro
     Ok(Instrumented { words, manifest })
 }
 
+fn read(words: &[u32], options: &Options) -> Result<Module, Error> {
+    let mut input = Module::parse(words)?;
+    if let Some(values) = &options.specialization {
+        input.assume_specialization(values);
+    }
+    Ok(input)
+}
+
 /// A copy of `input` with the checks added, in which the input's handles still hold.
 fn edit(input: &Module, options: &Options) -> Result<(Module, Manifest), Error> {
     let program = Program::new(input, options)?;
     let mut context = Context::new(&program)?;
     checks::run(&mut context)?;
     context.within_limit()?;
-    context.apply_guards();
+    let guard_ends = context.apply_guards();
+    context.drop_repeated_initializers();
     context.flush_at_exits();
     let push_blocks = context.make_room_for_address()?;
+    fast_paths::add(&mut context, &guard_ends);
+    context.batch_records();
     context.finish_entries(push_blocks);
     context.write_primitives();
     context.finish()

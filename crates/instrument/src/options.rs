@@ -31,6 +31,12 @@ pub struct Options {
     /// Whether shaders may read `BaseInstance`. Without it `firstInstance` comes from the draw
     /// block, which cannot serve an indirect draw with a divisor other than 1.
     pub draw_parameters: bool,
+    /// Whether any vertex binding may step per instance.
+    pub per_instance_inputs: bool,
+    /// Whether a fragment shader may be given `EarlyFragmentTests`, which it needs to keep early depth
+    /// tests once it can store. That is so if its pipelines have neither alpha-to-coverage nor a
+    /// feedback loop through the depth attachment. A shader that it could change never gets it.
+    pub early_tests: bool,
     /// Whether the driver can measure a buffer that a non-uniform index selects. SwiftShader
     /// crashes on that, and without it such accesses are listed as skipped.
     pub non_uniform_lengths: bool,
@@ -74,6 +80,8 @@ impl Default for Options {
             legal: Checks::NONE,
             null_descriptors: false,
             draw_parameters: true,
+            per_instance_inputs: true,
+            early_tests: false,
             non_uniform_lengths: true,
             runs_untaken_branches: true,
             descriptors: None,

@@ -81,7 +81,8 @@ impl Module {
     }
 
     /// Gives `to` each decoration that `from` has.
-    pub(crate) fn copy_decorations(&mut self, from: Id, to: Id) {
+    #[doc(hidden)]
+    pub fn copy_decorations(&mut self, from: Id, to: Id) {
         for inst in self
             .annotations
             .decorations

@@ -6,15 +6,27 @@ use spirv::{Decoration, Op};
 use crate::{Id, Instruction, Module, Scalar, Section};
 
 impl Module {
-    /// The bits of a scalar constant, zero-extended. A specialization constant gives `None`.
+    /// The bits of a scalar constant, zero-extended. A specialization constant gives `None`, unless
+    /// [`assume_specialization`](Self::assume_specialization) has settled it.
     #[inline]
     pub fn constant(&self, id: Id) -> Option<u64> {
         let def = self.def(id)?;
-        matches!(
-            def.op(),
-            Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantNull
-        )
-        .then(|| self.declared_bits(def))?
+        match def.op() {
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantNull => {
+                self.declared_bits(def)
+            }
+            Op::SpecConstant
+            | Op::SpecConstantTrue
+            | Op::SpecConstantFalse
+            | Op::SpecConstantOp => self.specialized.get(&id).copied(),
+            _ => None,
+        }
+    }
+
+    /// Makes [`constant`](Self::constant) give what [`specialize`](Self::specialize) does. No
+    /// instruction changes, so the pipeline must still be given those values.
+    pub fn assume_specialization(&mut self, overrides: &[(u32, u64)]) {
+        self.specialized = self.constant_values(overrides);
     }
 
     /// The 32-bit unsigned constant `value`.
@@ -78,6 +90,11 @@ impl Module {
     /// The bits of every scalar constant that can be worked out, where `overrides` holds
     /// specialization ids with their bits and the other specialization constants keep their defaults.
     pub fn specialize(&self, overrides: &[(u32, u64)]) -> impl Fn(Id) -> Option<u64> + use<> {
+        let values = self.constant_values(overrides);
+        move |id| values.get(&id).copied()
+    }
+
+    fn constant_values(&self, overrides: &[(u32, u64)]) -> FxHashMap<Id, u64> {
         let mut values = FxHashMap::default();
         for def in self
             .section(Section::Globals)
@@ -92,13 +109,14 @@ impl Module {
                 .iter()
                 .find(|(number, _)| Some(*number) == spec_id)
             {
+                Some(&(_, bits)) if scalar == Scalar::Bool => Some((bits != 0).into()),
                 Some(&(_, bits)) => Some(bits),
                 None if def.op() == Op::SpecConstantOp => self.fold(def, &values),
                 None => self.declared_bits(def),
             };
             values.extend(bits.map(|bits| (id, truncate(bits, scalar.width()))));
         }
-        move |id| values.get(&id).copied()
+        values
     }
 
     fn declared_bits(&self, def: Instruction<'_>) -> Option<u64> {
@@ -125,6 +143,9 @@ impl Module {
             ))
         };
         let (a, b) = (unsigned(1), unsigned(2));
+        // Drivers differ on a shift by the width or more.
+        let width = def.result().and_then(|id| self.scalar_of(id))?.width();
+        let shift = b.filter(|&b| b < width.into()).map(|b| b as u32);
         Some(match Op::from_u32(def.literal(0))? {
             Op::CompositeExtract => {
                 *values.get(&self.def(def.id(1))?.id(def.literal(2) as usize))?
@@ -142,9 +163,9 @@ impl Module {
             Op::UMod => a?.checked_rem(b?)?,
             Op::SDiv => signed(1)?.checked_div(signed(2)?)? as u64,
             Op::SRem | Op::SMod if signed(1)? >= 0 && signed(2)? > 0 => a? % b?,
-            Op::ShiftLeftLogical => a?.checked_shl(b? as u32)?,
-            Op::ShiftRightLogical => a?.checked_shr(b? as u32)?,
-            Op::ShiftRightArithmetic => signed(1)?.checked_shr(b? as u32)? as u64,
+            Op::ShiftLeftLogical => a?.checked_shl(shift?)?,
+            Op::ShiftRightLogical => a?.checked_shr(shift?)?,
+            Op::ShiftRightArithmetic => signed(1)?.checked_shr(shift?)? as u64,
             Op::BitwiseAnd | Op::LogicalAnd => a? & b?,
             Op::BitwiseOr | Op::LogicalOr => a? | b?,
             Op::BitwiseXor => a? ^ b?,

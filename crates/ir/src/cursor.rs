@@ -57,6 +57,21 @@ impl Module {
         self.insert(first, Op::Phi, &[&[ty.0, result.0], &pairs]);
     }
 
+    /// Declares `result` as a variable of the function that starts with `first`.
+    #[doc(hidden)]
+    pub fn add_local(&mut self, first: Block, pointer_type: Id, result: Id) {
+        let place = self.next(self.blocks[first.index()].label);
+        self.insert(
+            place,
+            Op::Variable,
+            &[&[
+                pointer_type.0,
+                result.0,
+                spirv::StorageClass::Function as u32,
+            ]],
+        );
+    }
+
     fn injectable(&self, inst: Inst) -> Inst {
         // Debug instructions can lie among the phis and variables that have to stay first.
         let (mut place, mut probe) = (inst, inst);

@@ -21,6 +21,7 @@
 
 mod annotations;
 mod constants;
+mod copy;
 mod cursor;
 mod disassembly;
 mod entry_point;
@@ -41,6 +42,8 @@ mod split;
 mod types;
 mod unit;
 
+#[doc(hidden)]
+pub use copy::Region;
 pub use cursor::Cursor;
 #[doc(hidden)]
 pub use disassembly::Disassembler;

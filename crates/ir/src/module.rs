@@ -1,5 +1,6 @@
 //! The module: its words, and the list that orders its instructions.
 
+use rustc_hash::FxHashMap;
 use spirv::{Capability, Op};
 
 use crate::{
@@ -67,6 +68,8 @@ pub struct Module {
     pub(crate) functions: Vec<FunctionData>,
     pub(crate) annotations: Annotations,
     pub(crate) interned: Interned,
+    /// The bits that constants are assumed to have in the pipeline.
+    pub(crate) specialized: FxHashMap<Id, u64>,
     pub(crate) swapped: bool,
     /// The first limit that an edit broke.
     pub(crate) overflow: Option<Error>,
@@ -94,6 +97,7 @@ impl Module {
             functions: self.functions.clone(),
             annotations: self.annotations.clone(),
             interned: self.interned.clone(),
+            specialized: self.specialized.clone(),
             overflow: self.overflow.clone(),
             ..*self
         }

@@ -79,6 +79,7 @@ impl Module {
             functions: Vec::new(),
             annotations: Default::default(),
             interned: Default::default(),
+            specialized: Default::default(),
             swapped: is_swapped(words),
             overflow: None,
         };

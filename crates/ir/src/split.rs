@@ -141,7 +141,13 @@ impl Module {
         self.register_block(label, branch, data.function)
     }
 
-    fn branch_on(&mut self, header: Block, condition: Id, arms: [Block; 2], merge: Block) {
+    pub(crate) fn branch_on(
+        &mut self,
+        header: Block,
+        condition: Id,
+        arms: [Block; 2],
+        merge: Block,
+    ) {
         let [then, otherwise] = arms.map(|arm| self.label(arm).0);
         let branch = self.blocks[header.index()].terminator;
         self.insert(branch, Op::SelectionMerge, &[&[self.label(merge).0, 0]]);

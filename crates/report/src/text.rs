@@ -82,10 +82,12 @@ fn finding_groups(finding: &Finding) -> Vec<Group<'_>> {
     let title = level
         .primary_title(printable(&finding.message))
         .id(finding.check.name());
-    let hits = finding
-        .hits
-        .filter(|&hits| hits > 1)
-        .map(|hits| format!("{hits} hits"));
+    let hits = finding.hits.filter(|&hits| hits > 1).map(|hits| {
+        match hits >= finding.stage.map_or(u64::MAX, Stage::most_hits) {
+            true => format!("at least {hits} hits"),
+            false => format!("{hits} hits"),
+        }
+    });
     let stage = finding
         .stage
         .map(|stage| format!("{stage} "))

@@ -42,6 +42,13 @@ impl VertexInput {
         self.attributes.push((description.binding, attribute));
     }
 
+    /// Whether any binding steps per instance.
+    pub fn steps_per_instance(&self) -> bool {
+        self.bindings
+            .iter()
+            .any(|binding| binding.rate != InputRate::Vertex)
+    }
+
     /// What a shader with inputs at these `locations` fetches.
     pub fn plan(&self, locations: &[u32]) -> FetchPlan {
         let fetched = self.bindings.iter().filter_map(|&binding| {

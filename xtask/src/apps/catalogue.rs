@@ -22,6 +22,8 @@ pub enum App {
     Wgpu,
     /// A blur filter: shader objects, push descriptors
     Ffmpeg,
+    /// Scaling and debanding in ffmpeg: large generated shaders with workgroup memory
+    Libplacebo,
 }
 
 /// An installed application.
@@ -46,7 +48,18 @@ impl App {
             Self::Zink => zink("zink", stack, "lazy"),
             Self::ZinkDescriptorBuffers => zink("zink-descriptor-buffers", stack, "db"),
             Self::Wgpu => wgpu(stack),
-            Self::Ffmpeg => ffmpeg(stack),
+            Self::Ffmpeg => ffmpeg(
+                "ffmpeg",
+                stack,
+                "s=320x240:d=0.4",
+                "hwupload,gblur_vulkan,hwdownload,format=yuv420p",
+            ),
+            Self::Libplacebo => ffmpeg(
+                "libplacebo",
+                stack,
+                "s=162x122:d=0.2",
+                "libplacebo=w=240:h=180:upscaler=ewa_lanczos:deband=1:format=yuv420p",
+            ),
         }
     }
 }
@@ -118,13 +131,14 @@ fn wgpu(stack: &Stack) -> Result<Launch> {
     })
 }
 
-fn ffmpeg(stack: &Stack) -> Result<Launch> {
+fn ffmpeg(name: &'static str, stack: &Stack, source: &str, filters: &str) -> Result<Launch> {
     let packages = ["ffmpeg=9.0.2=gpl*", "shaderc"];
     let prefix = conda::install("apps-ffmpeg", &packages, Dependencies::With)?;
-    let line = "ffmpeg -nostdin -init_hw_device vulkan=v:0 -filter_hw_device v \
-                -f lavfi -i testsrc2=s=320x240:d=0.4 \
-                -vf format=yuv420p,hwupload,gblur_vulkan,hwdownload,format=yuv420p -f md5 -";
-    let mut launch = Launch::new("ffmpeg", stack, line, "MD5=");
+    let line = format!(
+        "ffmpeg -nostdin -init_hw_device vulkan=v:0 -filter_hw_device v \
+         -f lavfi -i testsrc2={source} -vf format=yuv420p,{filters} -f md5 -"
+    );
+    let mut launch = Launch::new(name, stack, &line, "MD5=");
     launch.words[0] = prefix.join("bin/ffmpeg").into();
     Ok(launch)
 }

@@ -117,10 +117,9 @@ pub fn summary(report: &Path) -> Result<Value> {
 
 impl Launch {
     /// Runs the application behind the words of `wrapper`, and gives what must not change.
-    fn output(&self, wrapper: &[OsString]) -> Result<String> {
-        let mut words = wrapper.iter().chain(&self.words);
-        let mut command = self.stack.command(words.next().context("no program")?)?;
-        command.args(words).envs(self.variables.iter().cloned());
+    pub fn output(&self, wrapper: &[OsString]) -> Result<String> {
+        let mut command = self.stack.command_of(wrapper.iter().chain(&self.words))?;
+        command.envs(self.variables.iter().cloned());
         let Some(server) = &self.display_server else {
             return process::capture(&mut command);
         };

@@ -1,6 +1,9 @@
-//! Times the layer beside GPU-AV, and the instrumenter beside spirv-opt.
+//! Measures the layer beside GPU-AV, and the instrumenter beside spirv-opt.
 
 mod instrumenter;
+mod loops;
+mod machine_code;
+mod pipelines;
 mod ratios;
 mod synthetic;
 mod workloads;
@@ -17,7 +20,7 @@ use crate::workspace::{self, Profile};
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only the rows with these names
-    #[arg(value_parser = PossibleValuesParser::new(workloads::names().chain(instrumenter::NAMES)))]
+    #[arg(value_parser = PossibleValuesParser::new(workloads::names().chain(machine_code::NAMES).chain(instrumenter::NAMES)))]
     names: Vec<String>,
     /// How often each contender runs each row
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
@@ -62,6 +65,7 @@ pub fn run(mut args: Args) -> Result<()> {
     };
     workspace::empty_dir(&bench.scratch)?;
     workloads::run(&bench)?;
+    machine_code::run(&bench)?;
     instrumenter::run(&bench)
 }
 

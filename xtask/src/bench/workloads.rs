@@ -11,10 +11,12 @@ use serde::Deserialize;
 use super::Bench;
 use super::ratios::{Ratios, median};
 use crate::apps::{self, App};
+use crate::contender::{Contender, Exec, KHRONOS};
 use crate::{process, workspace};
 
 const START_UP: &str = "start-up";
-const WORKLOADS: [(&str, &str); 12] = [
+const PLACEBO: &str = "libplacebo";
+const WORKLOADS: [(&str, &str); 17] = [
     ("record", "Record 20,000 draws, rebinding for each"),
     ("rerecord", "Record them again, frame after frame"),
     ("threads", "The same from four threads"),
@@ -26,36 +28,22 @@ const WORKLOADS: [(&str, &str); 12] = [
     ("indirect", "Five frames of 1,000 indirect draws"),
     ("vertices", "One draw of 2 million vertices"),
     ("overdraw", "16 lit layers over 512x512 pixels"),
+    ("hidden", "200 layers that the depth test hides"),
     ("product", "384x384 matrix product, storage buffers"),
     ("addresses", "The same by address, 1,000 live buffers"),
     ("pipelines", "Create and first use 30 compute pipelines"),
+    ("printfs", "Create and first use a kernel with 200 printfs"),
+    ("assertions", "The same with 200 assertions"),
+    ("pointers", "The same with 500 accesses by address"),
     (START_UP, "Start pygfx on wgpu and draw one frame"),
+    (
+        PLACEBO,
+        "Scale five frames with libplacebo, with all checks",
+    ),
 ];
 
 /// A contender that has taken this long on one workload sits out its remaining rounds.
 const PATIENCE: Duration = Duration::from_secs(15);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Contender {
-    NoLayer,
-    Ours,
-    GpuAv,
-    GpuAvSafe,
-}
-
-const KHRONOS: &str = "VK_LAYER_KHRONOS_validation";
-/// GPU-AV alone, without the layer's other validation. Its messages stay out of the compared output.
-const GPU_AV: [(&str, &str); 9] = [
-    ("VK_LAYER_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_CALLBACK"),
-    ("VK_LAYER_REPORT_FLAGS", "error"),
-    ("VK_INSTANCE_LAYERS", KHRONOS),
-    ("VK_LAYER_GPUAV_ENABLE", "1"),
-    ("VK_LAYER_VALIDATE_CORE", "0"),
-    ("VK_LAYER_STATELESS_PARAM", "0"),
-    ("VK_LAYER_OBJECT_LIFETIME", "0"),
-    ("VK_LAYER_THREAD_SAFETY", "0"),
-    ("VK_LAYER_UNIQUE_HANDLES", "0"),
-];
 
 /// What the workload program prints.
 #[derive(Clone, Default, Deserialize)]
@@ -92,19 +80,21 @@ pub fn run(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     let program = build(bench)?;
-    let contenders = [
-        Contender::NoLayer,
-        Contender::Ours,
-        Contender::GpuAv,
-        Contender::GpuAvSafe,
-    ];
-    let contenders = &contenders[..if bench.args.no_peer { 2 } else { 4 }];
+
     println!("Time as a ratio to no layer: median (least to greatest), and extra peak memory\n");
     println!(
         "| Workload | No layer | spv-instrument | GPU-AV | GPU-AV, safe mode |\n|---|---|---|---|---|"
     );
     let mut device = String::new();
     for (name, title) in chosen {
+        let ours = Contender::Ours(if name == PLACEBO { "all" } else { "default" });
+        let contenders = [
+            Contender::NoLayer,
+            ours,
+            Contender::GpuAv,
+            Contender::GpuAvSafe,
+        ];
+        let contenders = &contenders[..if bench.args.no_peer { 2 } else { 4 }];
         let rounds =
             measure(bench, &Launch::new(bench, &program, name)?, contenders).context(name)?;
         let baseline = rounds[0].as_deref().unwrap_or_default();
@@ -132,7 +122,9 @@ pub fn run(bench: &Bench) -> Result<()> {
 
 /// Builds the workload program, and compiles its shaders into the scratch folder.
 fn build(bench: &Bench) -> Result<PathBuf> {
-    for source in workspace::find_files(&workspace::root().join("bench/shaders"), |_| true)? {
+    for source in workspace::find_files(&workspace::root().join("bench/shaders"), |name| {
+        !name.ends_with(".glsl")
+    })? {
         let mut output = bench
             .scratch
             .join(source.file_name().unwrap_or_default())
@@ -146,7 +138,8 @@ fn build(bench: &Bench) -> Result<PathBuf> {
                 .arg(source),
         )?;
     }
-    workspace::build_package(bench.profile, "spv-instrument-bench")
+    let package = "spv-instrument-bench";
+    workspace::build_program(bench.profile, package, package)
 }
 
 fn measure(bench: &Bench, launch: &Launch, contenders: &[Contender]) -> Result<Vec<Rounds>> {
@@ -154,7 +147,7 @@ fn measure(bench: &Bench, launch: &Launch, contenders: &[Contender]) -> Result<V
     let mut expected = None;
     for _ in 0..bench.args.rounds {
         for (&contender, (rounds, spent)) in contenders.iter().zip(&mut all) {
-            let is_peer = matches!(contender, Contender::GpuAv | Contender::GpuAvSafe);
+            let is_peer = contender.is_peer();
             let Some(samples) = rounds
                 .as_mut()
                 .ok()
@@ -207,8 +200,9 @@ fn cell(rounds: &Rounds, baseline: &[Sample]) -> String {
 
 impl Launch {
     fn new(bench: &Bench, program: &std::path::Path, name: &str) -> Result<Self> {
-        if name == START_UP {
-            let app = App::Wgpu.install(&bench.stack)?;
+        let apps = [(START_UP, App::Wgpu), (PLACEBO, App::Libplacebo)];
+        if let Some((_, app)) = apps.into_iter().find(|&(row, _)| row == name) {
+            let app = app.install(&bench.stack)?;
             return Ok(Self {
                 stack: app.stack,
                 words: app.words,
@@ -234,38 +228,17 @@ impl Launch {
 
     fn sample(&self, bench: &Bench, contender: Contender) -> Result<Sample> {
         let report = bench.scratch.join("report.jsonl");
-        let mut words = self.words.clone();
-        if contender == Contender::Ours {
-            let exec = ["exec", "--format", "json", "--output"].map(OsString::from);
-            words.splice(
-                ..0,
-                [bench.product.clone().into()]
-                    .into_iter()
-                    .chain(exec)
-                    .chain([report.clone().into(), "--".into()]),
-            );
-        }
-        let mut command = self.stack.command(&words[0])?;
-        command
-            .args(&words[1..])
-            .envs(self.variables.iter().cloned());
-        command
-            .env("MESA_SHADER_CACHE_DISABLE", "true")
-            .env("__GL_SHADER_DISK_CACHE", "0");
-        let is_peer = matches!(contender, Contender::GpuAv | Contender::GpuAvSafe);
-        if is_peer {
-            let safe = if contender == Contender::GpuAvSafe {
-                "1"
-            } else {
-                "0"
-            };
-            command.envs(GPU_AV).env("VK_LAYER_GPUAV_SAFE_MODE", safe);
-        }
+        let exec = Exec {
+            product: &bench.product,
+            report: &report,
+        };
+        let mut command = contender.command(&self.stack, exec, &self.words)?;
+        command.envs(self.variables.iter().cloned());
 
         let start = Instant::now();
         let output = process::capture(&mut command)?;
         let seconds = start.elapsed().as_secs_f64();
-        if contender == Contender::Ours {
+        if let Contender::Ours(_) = contender {
             let summary = apps::summary(&report)?;
             ensure!(
                 summary["pipelines_checked"].as_u64() > Some(0),
@@ -283,7 +256,7 @@ impl Launch {
         let line = output.lines().find(|line| line.starts_with('{'));
         let sample: Sample = serde_json::from_str(line.unwrap_or_default())?;
         ensure!(
-            is_peer == sample.layers.iter().any(|layer| layer == KHRONOS),
+            contender.is_peer() == sample.layers.iter().any(|layer| layer == KHRONOS),
             "the layers were {:?}",
             sample.layers
         );

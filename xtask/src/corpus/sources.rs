@@ -6,7 +6,9 @@ use std::process::Command;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
+use spv_instrument_ir::spirv::MAGIC_NUMBER;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::validator::version;
@@ -58,43 +60,27 @@ pub fn build(wanted: &[Source], stack: &mut Stack) -> Result<Vec<(String, PathBu
     Ok(folders)
 }
 
+/// The library holds each module as the symbol `NAME_data`.
 fn llama(entry: &str) -> Result<PathBuf> {
-    cache::entry(entry, LLAMA, |dir| {
+    cache::entry(entry, &format!("{LLAMA} by name"), |dir| {
         let prefix = conda::install("llama", &[LLAMA], Dependencies::Without)?;
         let bytes = fs::read(workspace::find_file(&prefix, "libggml-vulkan")?)?;
-        let words: Vec<u32> = bytes
-            .chunks_exact(4)
-            .map(bytemuck::pod_read_unaligned)
-            .collect();
-        for (number, module) in embedded_modules(&words).enumerate() {
-            fs::write(
-                dir.join(format!("{number:04}.spv")),
-                bytemuck::cast_slice(module),
-            )?;
+        let library = object::File::parse(&*bytes)?;
+        for symbol in library.dynamic_symbols() {
+            let name = symbol.name()?.strip_suffix("_data");
+            let Some((name, section)) = name.zip(symbol.section_index()) else {
+                continue;
+            };
+            let data = library
+                .section_by_index(section)?
+                .data_range(symbol.address(), symbol.size())?;
+            if let Some(module) = data.filter(|data| data.starts_with(&MAGIC_NUMBER.to_le_bytes()))
+            {
+                fs::write(dir.join(format!("{name}.spv")), module)?;
+            }
         }
         Ok(())
     })
-}
-
-/// The modules in a library's data. Each runs from the magic number to the end of its last function.
-fn embedded_modules(words: &[u32]) -> impl Iterator<Item = &[u32]> {
-    const MAGIC: u32 = 0x0723_0203;
-    const HEADER_WORDS: usize = 5;
-    const FUNCTION: u32 = 5 << 16 | 54;
-    const FUNCTION_END: u32 = 1 << 16 | 56;
-
-    (0..words.len())
-        .filter(|&start| words[start] == MAGIC)
-        .filter_map(|start| {
-            let mut end = start + HEADER_WORDS;
-            loop {
-                let first = *words.get(end).filter(|&&first| first >> 16 != 0)?;
-                end += first as usize >> 16;
-                if first == FUNCTION_END && words.get(end) != Some(&FUNCTION) {
-                    return Some(&words[start..end]);
-                }
-            }
-        })
 }
 
 fn glslang(entry: &str, stack: &Stack) -> Result<PathBuf> {

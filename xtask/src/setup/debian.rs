@@ -21,26 +21,20 @@ pub fn available() -> bool {
 pub fn install(name: &str, packages: &[&str], dependencies: Dependencies) -> Result<PathBuf> {
     let root = cache::entry(name, &format!("{packages:?} {dependencies:?}"), |root| {
         announce(packages, "Debian", root);
-        let apt = Apt::new(None)?;
-        let action: &[&str] = match dependencies {
-            Dependencies::With => &[
-                "install",
-                "--download-only",
-                "--reinstall",
-                "--no-install-recommends",
-            ],
-            Dependencies::Without => &["download"],
-        };
-        process::capture(apt.command().args(action).args(packages))?;
-        for package in workspace::find_files(apt.dir.path(), |name| name.ends_with(".deb"))? {
-            process::capture(
-                Command::new("dpkg-deb")
-                    .arg("--extract")
-                    .arg(package)
-                    .arg(root),
-            )?;
-        }
-        Ok(())
+        Apt::new(None)?.unpack(packages, dependencies, root)
+    })?;
+    Ok(root.join("usr"))
+}
+
+/// Like [`install`], from another release of Debian and with all that the packages need, its C
+/// library included.
+pub fn install_from(release: &str, name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let root = cache::entry(name, &format!("{release} {packages:?}"), |root| {
+        announce(packages, &format!("Debian {release}"), root);
+        let mut apt = Apt::new(Some(&source_list("deb", Some(release))?))?;
+        apt.options
+            .push("-oDir::State::status=/dev/null".to_owned());
+        apt.unpack(packages, Dependencies::With, root)
     })?;
     Ok(root.join("usr"))
 }
@@ -49,7 +43,7 @@ pub fn install(name: &str, packages: &[&str], dependencies: Dependencies) -> Res
 pub fn source(package: &str) -> Result<PathBuf> {
     cache::entry(&format!("{package}-source"), package, |tree| {
         announce(&[package], "Debian's source packages", tree);
-        let apt = Apt::new(Some(&source_list()?))?;
+        let apt = Apt::new(Some(&source_list("deb-src", None)?))?;
         process::capture(apt.command().args(["source", "--download-only", package]))?;
         let tarballs = workspace::find_files(apt.dir.path(), |name| name.contains(".orig.tar."))?;
         let tarball = tarballs
@@ -63,8 +57,9 @@ pub fn source(package: &str) -> Result<PathBuf> {
     })
 }
 
-/// `deb-src` lines for the mirrors from which this machine gets its own release.
-fn source_list() -> Result<String> {
+/// Lines of this `kind` for the mirrors from which this machine gets its own release, naming that or
+/// another.
+fn source_list(kind: &str, other: Option<&str>) -> Result<String> {
     let os = fs::read_to_string("/etc/os-release").context("cannot read /etc/os-release")?;
     let release = os
         .lines()
@@ -73,7 +68,10 @@ fn source_list() -> Result<String> {
     process::capture(Command::new("apt-get").args([
         "indextargets",
         "--no-release-info",
-        "--format=deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)",
+        &format!(
+            "--format={kind} $(REPO_URI) {} $(COMPONENT)",
+            other.unwrap_or(release)
+        ),
         "Identifier: Packages",
         &format!("Release: {release}"),
     ]))
@@ -115,6 +113,28 @@ impl Apt {
             eprintln!("warning: {error:#}");
         }
         Ok(apt)
+    }
+
+    fn unpack(&self, packages: &[&str], dependencies: Dependencies, root: &Path) -> Result<()> {
+        let action: &[&str] = match dependencies {
+            Dependencies::With => &[
+                "install",
+                "--download-only",
+                "--reinstall",
+                "--no-install-recommends",
+            ],
+            Dependencies::Without => &["download"],
+        };
+        process::capture(self.command().args(action).args(packages))?;
+        for package in workspace::find_files(self.dir.path(), |name| name.ends_with(".deb"))? {
+            process::capture(
+                Command::new("dpkg-deb")
+                    .arg("--extract")
+                    .arg(package)
+                    .arg(root),
+            )?;
+        }
+        Ok(())
     }
 
     fn command(&self) -> Command {

@@ -1,7 +1,7 @@
-//! The software Vulkan drivers that the project is tested on.
+//! The Vulkan drivers that the project is tested on.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -18,6 +18,10 @@ pub enum Driver {
     DebianLavapipe,
     /// Google's software driver, from Debian's Chromium
     Swiftshader,
+    /// AMD's compiler, for a Radeon RX 7900 that is not there: it compiles and records, but runs nothing
+    Radv,
+    /// The same with Mesa's compiler for NVIDIA, for a GeForce RTX 30
+    Nvk,
     /// Whatever this machine has, such as its GPU's
     System,
 }
@@ -32,6 +36,13 @@ impl Driver {
         } else {
             Self::System
         }
+    }
+
+    /// The drivers of real GPUs, which need none.
+    pub const COMPILERS: [Self; 2] = [Self::Radv, Self::Nvk];
+
+    pub fn runs_nothing(self) -> bool {
+        Self::COMPILERS.contains(&self)
     }
 
     /// Installs the driver, adds its libraries to `stack`, and returns the manifest that selects it.
@@ -49,10 +60,40 @@ impl Driver {
                 let usr = debian::install("swiftshader", &packages, Dependencies::Without)?;
                 workspace::find_file(&usr, "vk_swiftshader_icd.json")?
             }
+            Self::Radv => {
+                stack.settings.push(("AMDGPU_GPU_ID", "navi31"));
+                without_gpu(stack, "radeon", "amdgpu")?
+            }
+            Self::Nvk => {
+                stack.settings.push(("NOUVEAU_CHIPSET", "172"));
+                stack
+                    .settings
+                    .push(("NVK_I_WANT_A_BROKEN_VULKAN_DRIVER", "1"));
+                without_gpu(stack, "nouveau", "nouveau")?
+            }
             Self::System => return Ok(None),
         };
         Ok(Some(manifest))
     }
+}
+
+/// Installs one of Mesa's drivers, with the shim that stands in for its kernel driver. They need a
+/// newer C library than Debian 12's, so programs start through that library's own loader.
+fn without_gpu(stack: &mut Stack, driver: &str, kernel: &str) -> Result<PathBuf> {
+    let packages = ["mesa-vulkan-drivers", "mesa-drm-shim"];
+    let usr = debian::install_from("trixie", "gpu-compilers", &packages)?;
+    let libraries = usr.join(format!("lib/{}-linux-gnu", env::consts::ARCH));
+    // The current Vulkan loader comes first, as the other folder has an older one.
+    let loader = workspace::find_file(&current_stack()?.join("lib"), "libvulkan.so.1")?;
+    let shim = libraries.join(format!("lib{kernel}_noop_drm_shim.so"));
+    stack.launcher = vec![
+        workspace::find_file(&libraries, "ld-linux")?.into(),
+        "--library-path".into(),
+        env::join_paths([libraries, current_stack()?.join("lib")])?,
+        "--preload".into(),
+        env::join_paths([shim, loader])?,
+    ];
+    workspace::find_file(&usr, &format!("{driver}_icd"))
 }
 
 /// Copies a manifest that names its library under `/usr`, to name the one under `usr`.

@@ -12,7 +12,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 pub use driver::Driver;
 
@@ -68,6 +68,9 @@ pub struct Stack {
     /// Folders of programs that come before every prefix's `bin`.
     programs: Vec<PathBuf>,
     driver_manifest: Option<PathBuf>,
+    settings: Vec<(&'static str, &'static str)>,
+    /// The words that go before a program that uses the driver.
+    pub launcher: Vec<OsString>,
 }
 
 impl Stack {
@@ -145,7 +148,11 @@ impl Stack {
             (LIBRARY_PATH, &["lib", &multiarch, &pulse]),
             ("VK_ADD_LAYER_PATH", &["share/vulkan/explicit_layer.d"]),
         ];
-        let mut variables = Vec::new();
+        let mut variables = Vec::from_iter(
+            self.settings
+                .iter()
+                .map(|&(name, value)| (name, value.into())),
+        );
         for (name, folders) in search_paths {
             let ours = (self.prefixes.iter())
                 .flat_map(|prefix| folders.iter().map(|folder| prefix.join(folder)))
@@ -170,6 +177,17 @@ impl Stack {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
         let mut command = Command::new(program);
         command.envs(self.variables()?);
+        Ok(command)
+    }
+
+    /// Like [`command`](Self::command), for a program with its arguments.
+    pub fn command_of<W: AsRef<OsStr>>(
+        &self,
+        words: impl IntoIterator<Item = W>,
+    ) -> Result<Command> {
+        let mut words = words.into_iter();
+        let mut command = self.command(words.next().context("there is no program")?)?;
+        command.args(words);
         Ok(command)
     }
 }

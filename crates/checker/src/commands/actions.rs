@@ -12,6 +12,9 @@ use crate::{
     state::{Point, Variant},
 };
 
+const NAMED_LIKE_HASH: &str =
+    "`only` matches a name, but was taken for a shader's hash; write one of its digits as [N]";
+
 /// A command that runs shaders.
 #[derive(Clone, Copy)]
 pub enum Action<'a> {
@@ -71,9 +74,16 @@ impl Recorder {
         } else if contents.has_panicked {
             return contents.leave_unchecked(context, &"a bug in spv-instrument came before them");
         } else if context.settings.only.is_some() {
+            let is_left_out = shaders.iter().any(|shaders| shaders.is_left_out);
             if !shaders.iter().any(|shaders| shaders.is_selected()) {
-                contents.counts.commands_filtered += u64::from(!modules.is_empty());
+                contents.counts.commands_filtered += u64::from(is_left_out || !modules.is_empty());
                 return None;
+            } else if is_left_out
+                && !shaders.iter().any(|shaders| {
+                    shaders.selected_by_hash || shaders.is_selected() && !shaders.is_left_out
+                })
+            {
+                return contents.leave_unchecked(context, &NAMED_LIKE_HASH);
             }
             contents.counts.commands_selected += 1;
         }

@@ -28,7 +28,11 @@ impl Recorder {
         let loses_address = shaders.keeps_slot || first.shares_slot && push_end > first.push_offset;
         let invalidates = self.bound.mode == Some(first.mode.other())
             && shaders.iter().all(|shaders| !shaders.uses_resources);
-        if invalidates && !loses_address && all_have(Variant::OtherMode) {
+        let is_filtered = self.state.context.settings.only.is_some()
+            && !shaders.iter().any(|shaders| shaders.is_selected());
+        if is_filtered && all_have(Variant::Plain) {
+            Variant::Plain
+        } else if invalidates && !loses_address && all_have(Variant::OtherMode) {
             Variant::OtherMode
         } else if (invalidates || loses_address) && all_have(Variant::Plain) {
             Variant::Plain

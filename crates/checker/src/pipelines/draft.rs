@@ -212,6 +212,7 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
                         .unwrap_or_else(|| self.robustness()),
                     flags: self.view.flags,
                     layout: self.layout.clone(),
+                    allows_early_tests: self.view.allows_early_tests,
                 };
                 usage.add_to(&mut self.shaders, context)
             };
@@ -259,7 +260,10 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
         let fits_either_mode =
             context.enabled.descriptor_heaps && !shaders.uses_resources && !self.view.traces_rays;
         let is_whole = !is_library && self.libraries.is_empty();
-        let wants_plain = is_library || self.may_lose_address() || fits_either_mode && !is_whole;
+        let wants_plain = is_library
+            || self.may_lose_address()
+            || fits_either_mode && !is_whole
+            || shaders.may_be_filtered(context) && !self.view.traces_rays;
         // A derivative can name its base by its place in the application's call.
         let flags =
             self.view.flags & !(Flags::DERIVATIVE | Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);

@@ -28,6 +28,8 @@ pub struct View<'a> {
     pub vertex_source: Option<VertexSource>,
     /// Whether it can hold several shaders of one stage.
     pub traces_rays: bool,
+    /// Whether its state lets fragments be tested before their shader runs.
+    pub allows_early_tests: bool,
 }
 
 /// What the checker replaces, and the memory that the replacements lie in.
@@ -105,6 +107,7 @@ impl<'a> View<'a> {
             libraries: &[],
             vertex_source: None,
             traces_rays: false,
+            allows_early_tests: false,
         }
     }
 }
@@ -219,6 +222,9 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'static> {
             if parts.contains(Parts::VERTEX_INPUT_INTERFACE) && !has_mesh {
                 view.vertex_source = Some(vertex_source(self));
             }
+            view.allows_early_tests = parts
+                .contains(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE)
+                && allows_early_tests(self, parts, view.flags);
             view
         }
     }
@@ -241,14 +247,49 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'static> {
 }
 
 /// # Safety
+/// `info` is valid.
+unsafe fn dynamic_states<'a>(info: &vk::GraphicsPipelineCreateInfo<'a>) -> &'a [DynamicState] {
+    // SAFETY: a valid structure has arrays as long as it says.
+    unsafe {
+        info.p_dynamic_state.as_ref().map_or(&[], |all| {
+            array(all.p_dynamic_states, all.dynamic_state_count)
+        })
+    }
+}
+
+/// # Safety
+/// `info` is valid, and `parts` include both of the fragment's.
+unsafe fn allows_early_tests(
+    info: &vk::GraphicsPipelineCreateInfo<'_>,
+    parts: Parts,
+    flags: Flags,
+) -> bool {
+    // SAFETY: the multisample state is read only where neither a discard nor dynamic state lets it dangle.
+    unsafe {
+        let dynamic = dynamic_states(info);
+        let discards = parts.contains(Parts::PRE_RASTERIZATION_SHADERS)
+            && !dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE)
+            && info
+                .p_rasterization_state
+                .as_ref()
+                .is_none_or(|raster| raster.rasterizer_discard_enable != 0);
+        !discards
+            && !flags.contains(Flags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT)
+            && !dynamic.contains(&DynamicState::ATTACHMENT_FEEDBACK_LOOP_ENABLE_EXT)
+            && !dynamic.contains(&DynamicState::ALPHA_TO_COVERAGE_ENABLE_EXT)
+            && info
+                .p_multisample_state
+                .as_ref()
+                .is_some_and(|samples| samples.alpha_to_coverage_enable == 0)
+    }
+}
+
+/// # Safety
 /// `info` is valid, and includes vertex input state.
 unsafe fn vertex_source(info: &vk::GraphicsPipelineCreateInfo<'_>) -> VertexSource {
     // SAFETY: a valid structure has a valid chain, and arrays as long as it says. The state is read only where it is not dynamic.
     unsafe {
-        let dynamic = info.p_dynamic_state.as_ref();
-        let dynamic = dynamic.map_or(&[][..], |all| {
-            array(all.p_dynamic_states, all.dynamic_state_count)
-        });
+        let dynamic = dynamic_states(info);
         if dynamic.contains(&DynamicState::VERTEX_INPUT_EXT) {
             return VertexSource::Commands;
         }

@@ -99,9 +99,9 @@ fn make_variants(
     create: Create<'_>,
 ) -> Result<(), vk::Result> {
     let wants_plain = drafts.iter().any(|Draft { info, shaders, .. }| {
-        shaders.needs_address
-            && shaders.shares_slot
-            && (context.enabled.generated_commands || info.stage != vk::ShaderStageFlags::COMPUTE)
+        let may_lose_address = shaders.shares_slot
+            && (context.enabled.generated_commands || info.stage != vk::ShaderStageFlags::COMPUTE);
+        shaders.needs_address && (may_lose_address || shaders.may_be_filtered(context))
     });
     for draft in drafts {
         let fits_either_mode = context.enabled.descriptor_heaps && !draft.shaders.uses_resources;
@@ -216,6 +216,7 @@ impl<'a> Draft<'a> {
             flags: Default::default(),
             robustness: robustness::of_device(&context.enabled),
             layout: Some(Arc::new(layout)),
+            allows_early_tests: false,
         };
         let changes = match obstacle(context, info) {
             // SAFETY: the chain is valid, and outlives the draft.

@@ -14,7 +14,7 @@ use super::{info, mappings::Mappings, robustness::Robustness};
 use crate::{
     context::Context,
     ffi::array,
-    state::{CheckedStage, Code, Form, Layout, Mode, Shaders},
+    state::{CheckedStage, Code, Form, Layout, Mode, Shaders, VertexSource},
     unchecked::Unchecked,
 };
 
@@ -32,6 +32,7 @@ pub struct Usage<'a> {
     /// The pipeline's.
     pub flags: info::Flags,
     pub layout: Option<Arc<Layout>>,
+    pub allows_early_tests: bool,
 }
 
 /// What to give the driver for a stage in place of the application's own.
@@ -190,6 +191,15 @@ impl Usage<'_> {
             push_offset: shaders.push_offset,
         };
         options.slot = self.slot;
+        options.early_tests = stage == Stage::Fragment && self.allows_early_tests;
+        if let (Stage::Vertex, Some(VertexSource::Pipeline { input, .. })) =
+            (stage, &shaders.vertex_source)
+        {
+            options.per_instance_inputs = input.steps_per_instance();
+        }
+        if shaders.is_left_out {
+            (options.checks, options.breakpoints) = (Checks::NONE, Vec::new());
+        }
         options.valid_buffers = self
             .layout
             .iter()

@@ -64,6 +64,8 @@ pub struct Shaders {
     pub stage_names: Vec<Arc<Name>>,
     /// Whether the hash of any stage matches that setting.
     pub selected_by_hash: bool,
+    /// Whether some stage is not instrumented, as that setting names only other hashes.
+    pub is_left_out: bool,
     /// `None` in a library that lacks this state.
     pub vertex_source: Option<VertexSource>,
     /// For [`VertexSource::Pipeline`].
@@ -102,6 +104,7 @@ impl Shaders {
         if let Some(only) = &context.settings.only {
             self.stage_names.push(Arc::clone(&code.name));
             self.selected_by_hash |= only.is_match(&ModuleHash::of(&code.words).to_string());
+            self.is_left_out = !self.is_selected() && names_only_hashes(only.as_str());
         }
     }
 
@@ -111,6 +114,7 @@ impl Shaders {
         self.stages.extend_from_slice(&library.stages);
         self.stage_names.extend_from_slice(&library.stage_names);
         self.selected_by_hash |= library.selected_by_hash;
+        self.is_left_out |= library.is_left_out;
         self.robust_fetch |= library.robust_fetch;
         self.has_task_shader |= library.has_task_shader;
         self.lost_checks |= library.lost_checks;
@@ -180,6 +184,11 @@ impl Shaders {
     pub fn is_selected(&self) -> bool {
         let mut names = self.stage_names.iter().chain([&self.name]);
         self.selected_by_hash || names.any(|name| name.is_selected())
+    }
+
+    /// Whether that setting leaves it out unless it is given a name that matches.
+    pub fn may_be_filtered(&self, context: &Context) -> bool {
+        context.settings.only.is_some() && !self.is_selected()
     }
 
     /// Adds it to the summary's counts. A library counts as part of what it is linked into.
@@ -258,4 +267,12 @@ impl Shaders {
         context.observer.notice(notice);
         context.observer.flush();
     }
+}
+
+/// Any other pattern may match the name of a pipeline, which is given after it is made.
+fn names_only_hashes(pattern: &str) -> bool {
+    let mut choices = pattern
+        .split('|')
+        .map(|choice| choice.trim_matches(['^', '$', '(', ')']));
+    choices.all(|choice| choice.len() >= 8 && choice.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }

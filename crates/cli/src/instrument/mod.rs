@@ -43,6 +43,9 @@ pub struct Args {
     /// Instrument only the entry points of this name
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
+    /// Keep early depth tests; only for pipelines without alpha-to-coverage or a depth feedback loop
+    #[arg(long)]
+    early_tests: bool,
     /// Where to write the manifest [default: OUT.json]
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
@@ -87,6 +90,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     options.set = args.set;
     options.slot = args.slot.map(Slot);
     options.entry = args.entry;
+    options.early_tests = args.early_tests;
     ensure!(
         !args.as_layer || options.route != Route::Set,
         "--as-layer needs --route address"

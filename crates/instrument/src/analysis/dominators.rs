@@ -1,5 +1,6 @@
 //! Which of the input's instructions always run before which.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_instrument_ir::{Block, Function, Inst, Module, spirv::Op};
 
@@ -123,6 +124,20 @@ impl Dominators {
     fn local(&self, block: Block) -> usize {
         block.index().wrapping_sub(self.first)
     }
+}
+
+/// The blocks of an edited function that can run, each after all that lead to it by other than a back edge.
+pub(crate) fn blocks_in_order(module: &Module, function: Function) -> Vec<Block> {
+    let blocks = Vec::from_iter(module.blocks(function));
+    let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+    let successors = |&block| {
+        module
+            .successors(block)
+            .filter_map(|next| numbers.get(&next).copied())
+            .collect::<SmallVec<_>>()
+    };
+    let order = reverse_postorder(&Vec::from_iter(blocks.iter().map(successors)));
+    order.into_iter().map(|number| blocks[number]).collect()
 }
 
 fn reverse_postorder(successors: &[SmallVec<[usize; 2]>]) -> Vec<usize> {

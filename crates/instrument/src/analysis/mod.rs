@@ -3,6 +3,7 @@
 mod access;
 mod dominators;
 mod entry;
+mod involves;
 mod path;
 mod program;
 mod queries;
@@ -10,10 +11,12 @@ mod ranges;
 mod uses;
 
 pub(crate) use access::{Access, AccessKind};
-pub(crate) use dominators::Dominators;
+pub(crate) use dominators::{Dominators, blocks_in_order};
 pub use entry::stage_of;
 pub(crate) use entry::{Entry, Exit};
+pub(crate) use involves::Involves;
 pub(crate) use path::{Count, ElementName, Path, PathStep, StepKind, chain_shape};
 pub(crate) use program::Program;
 pub(crate) use queries::{functions_of, passed, pointer_class};
-pub(crate) use uses::Uses;
+pub(crate) use ranges::{Counter, Limit};
+pub(crate) use uses::{Uses, is_pure};

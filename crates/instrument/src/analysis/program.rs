@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use rustc_hash::FxHashSet;
 use spv_instrument_ir::{
-    Function, Instruction, Module, Section, SourceMap,
+    Function, Id, Instruction, Module, Section, SourceMap,
     spirv::{Capability, Decoration},
 };
 use spv_instrument_report::{Manifest, Route, Slot, Stage};
@@ -21,6 +21,8 @@ pub(crate) struct Program<'m> {
     pub all_entries: Vec<Entry>,
     /// The functions that the chosen entry points reach, in the module's order.
     pub functions: Vec<Function>,
+    /// The imports of `GLSL.std.450`.
+    pub glsl: Vec<Id>,
     pub set: u32,
     /// Set once the module is sure to be refused. Every walk then ends, before memory runs out.
     pub abandoned: Cell<bool>,
@@ -57,6 +59,7 @@ impl<'m> Program<'m> {
             ranges: Ranges::new(input, &all_entries),
             all_entries,
             functions,
+            glsl: input.imports("GLSL.std.450"),
             set,
             abandoned: Cell::new(false),
         })

@@ -64,7 +64,7 @@ fn fates(program: &Program<'_>) -> Vec<Fate> {
         input,
         fates: vec![Fate::Unused; input.input_instructions().len()],
     };
-    let glsl = input.imports("GLSL.std.450");
+
     let mut users = Vec::with_capacity(table.fates.len());
     for user in program.instructions() {
         match user.op() {
@@ -73,7 +73,7 @@ fn fates(program: &Program<'_>) -> Vec<Fate> {
         }
     }
     for &user in users.iter().rev().filter(|&&user| !input.is_debug(user)) {
-        table.add_operands(input.get(user), &glsl);
+        table.add_operands(input.get(user), &program.glsl);
     }
     table.fates
 }
@@ -146,7 +146,7 @@ impl Table<'_> {
 }
 
 /// Whether the operands reach nothing but the result.
-fn is_pure(instruction: Instruction<'_>, glsl: &[Id]) -> bool {
+pub(crate) fn is_pure(instruction: Instruction<'_>, glsl: &[Id]) -> bool {
     let stores = [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32];
     match instruction.extended() {
         Some((set, number)) => glsl.contains(&set) && !stores.contains(&number),

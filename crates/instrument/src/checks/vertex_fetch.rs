@@ -4,12 +4,16 @@
 //! instance with the limits in the draw block, and picks the site of the input that failed.
 
 use spv_instrument_ir::{
-    Inst, StageVariable,
+    Id, Inst, StageVariable,
     spirv::{BuiltIn, Capability, Op, StorageClass},
 };
 use spv_instrument_report::{Check, Message, Severity, Stage, Value, ValueType, layout::fetch};
 
-use crate::{analysis::Entry, emit::Context};
+use crate::{
+    analysis::Entry,
+    emit::{At, Context, Delivery, Rate},
+    record::NO_SITE,
+};
 
 /// The helper tells inputs apart by a mask of this many locations, which no device exceeds.
 const LOCATIONS: u32 = 64;
@@ -52,7 +56,38 @@ fn check_entry(context: &mut Context<'_>, entry: &Entry) {
     }
 
     let mut at = context.prologue(entry);
-    let first_instance = if at.options.draw_parameters {
+    let sites = [first_site, mask as u32, (mask >> 32) as u32].map(|word| at.uint(word));
+    let zero = at.uint(0);
+    check_rate(&mut at, Rate::Vertex, sites, zero);
+    if at.options.per_instance_inputs {
+        let first_instance = first_instance(&mut at, entry);
+        check_rate(&mut at, Rate::Instance, sites, first_instance);
+    }
+}
+
+/// While nothing fails this is one comparison.
+fn check_rate(
+    at: &mut At<'_, '_>,
+    rate: Rate,
+    [first_site, low, high]: [Id; 3],
+    first_instance: Id,
+) {
+    let (number, uint) = (at.uint(rate as u32), at.module.uint_type());
+    let may_fail = at.call_helper("may_overfetch", &[number]);
+    at.when(may_fail, |at| {
+        let found = at.call_helper(
+            "find_overfetch",
+            &[number, first_site, low, high, first_instance],
+        );
+        let [site, element, entry] = [0, 1, 2].map(|word| at.extract(uint, found, word));
+        let none = at.uint(NO_SITE);
+        let valid = at.test(Op::IEqual, &[site, none]);
+        at.require_as(Delivery::Fetch(rate), valid, site, &[element, entry]);
+    });
+}
+
+fn first_instance(at: &mut At<'_, '_>, entry: &Entry) -> Id {
+    if at.options.draw_parameters {
         at.module.require_capability(Capability::DrawParameters);
         if at.module.version() < (1, 3) {
             at.module
@@ -65,13 +100,7 @@ fn check_entry(context: &mut Context<'_>, entry: &Entry) {
             .unwrap_or_default()
     } else {
         at.call_helper("recorded_first_instance", &[])
-    };
-    let [first_site, low, high] =
-        [first_site, mask as u32, (mask >> 32) as u32].map(|word| at.uint(word));
-    at.call_helper(
-        "check_vertex_fetch",
-        &[first_site, low, high, first_instance],
-    );
+    }
 }
 
 /// The entry point's attributes, by location.

@@ -221,7 +221,7 @@ impl<'c, 'm> At<'c, 'm> {
         result
     }
 
-    fn known(&self, a: Id, b: Id) -> (Option<u32>, Option<u32>) {
+    pub(super) fn known(&self, a: Id, b: Id) -> (Option<u32>, Option<u32>) {
         let known = |id| self.module.constant(id).map(|bits| bits as u32);
         (known(a), known(b))
     }

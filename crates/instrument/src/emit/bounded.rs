@@ -1,8 +1,8 @@
 //! Offsets that stop at 2^32 - 1 instead of wrapping.
 
-use spv_instrument_ir::{Id, Scalar, spirv::Op};
+use spv_instrument_ir::{Id, Inst, Scalar, spirv::Op};
 
-use super::At;
+use super::{At, Reach};
 
 /// A number with the most that it can be, so that only arithmetic that could wrap pays for a test.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,23 @@ impl At<'_, '_> {
             }
             _ => self.number(Op::SConvert, &[index]),
         }
+    }
+
+    /// Whether `index` is below `limit`, tested before the input's `place`.
+    pub fn below(&mut self, place: Inst, index: Id, limit: Id) -> Id {
+        let word = self.index_word(index);
+        let valid = self.less(word, limit);
+        self.reaches.insert(
+            valid,
+            Reach {
+                place,
+                index,
+                stride: 1,
+                extent: 1,
+                size: limit,
+            },
+        );
+        valid
     }
 
     /// An integer of any width that is known to be at most `most`.
@@ -68,6 +85,37 @@ impl At<'_, '_> {
         }
     }
 
+    /// `a - b`, or else 0.
+    pub fn difference(&mut self, a: Bounded, b: Bounded) -> Bounded {
+        let id = match self.known(a.id, b.id) {
+            (Some(a), Some(b)) => self.uint(a.saturating_sub(b)),
+            (_, Some(0)) => a.id,
+            _ => {
+                let least = self.least(a, b);
+                self.number(Op::ISub, &[a.id, least.id])
+            }
+        };
+        self.bounded(id, a.most)
+    }
+
+    pub fn least(&mut self, a: Bounded, b: Bounded) -> Bounded {
+        let is_less = self.less(a.id, b.id);
+        let id = self.select(is_less, a.id, b.id);
+        self.bounded(id, a.most.min(b.most))
+    }
+
+    /// `divisor` is not 0.
+    pub fn quotient(&mut self, value: Bounded, divisor: u32) -> Bounded {
+        let (by, most) = (self.uint(divisor), value.most / divisor);
+        match self.module.constant(value.id) {
+            Some(_) => self.exactly(most),
+            None => Bounded {
+                id: self.number(Op::UDiv, &[value.id, by]),
+                most,
+            },
+        }
+    }
+
     pub fn scaled(&mut self, value: Bounded, factor: u32) -> Bounded {
         let zero = self.exactly(0);
         self.scaled_sum(value, factor, zero)
@@ -98,14 +146,20 @@ impl At<'_, '_> {
     }
 
     pub fn product(&mut self, a: Bounded, b: Bounded) -> Bounded {
-        if let Some(factor) = self.module.constant(b.id) {
-            return self.scaled(a, factor as u32);
+        match self.known(a.id, b.id) {
+            (_, Some(factor)) => return self.scaled(a, factor),
+            (Some(factor), _) => return self.scaled(b, factor),
+            _ => {}
         }
-        let (id, most, one) = (self.mul(a.id, b.id), self.uint(u32::MAX), self.uint(1));
-        let is_nothing = self.is_zero(b.id);
-        let divisor = self.select(is_nothing, one, b.id);
-        let largest = self.number(Op::UDiv, &[most, divisor]);
-        let wrapped = self.less(largest, a.id);
+        let id = self.mul(a.id, b.id);
+        if let Some(most) = a.most.checked_mul(b.most) {
+            return Bounded { id, most };
+        }
+        let uint = self.module.uint_type();
+        let pair = self.module.add_global(Op::TypeStruct, None, &[uint.0; 2]);
+        let wide = self.value(Op::UMulExtended, pair, &[a.id, b.id]);
+        let (zero, high) = (self.uint(0), self.extract(uint, wide, 1));
+        let wrapped = self.less(zero, high);
         self.saturated_if(wrapped, id)
     }
 

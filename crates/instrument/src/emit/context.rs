@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spv_instrument_ir::{self as ir, Function, Id, Inst, Linker, Module, spirv::StorageClass};
 use spv_instrument_report::{
     Check, Input, Instruction, Manifest, Message, Route, Site, SiteId, Skipped, Source, SourceFile,
 };
 
 use super::{
-    pending::{Entries, Guards, Writers},
+    pending::{Entries, Guards, Reach, Writers},
     tensor_layouts::Mirrors,
 };
 use crate::{Error, Options, analysis::Program};
@@ -18,8 +18,9 @@ use crate::{Error, Options, analysis::Program};
 const MAX_SITES: usize = 500_000;
 
 /// The helpers of shaders/set_route.wgsl, which each have a namesake for the address route.
-const ROUTE_HELPERS: [&str; 9] = [
+const ROUTE_HELPERS: [&str; 10] = [
     "quad",
+    "area_extent",
     "results_memory",
     "printf_memory",
     "load_word",
@@ -44,6 +45,12 @@ pub(crate) struct Context<'m> {
     pub(super) guards: Guards,
     pub(super) tensors: Option<Mirrors>,
     pub writers: Writers,
+    /// The conditions that hold at the input's instructions while nothing fails.
+    pub expected: Vec<(Inst, Id)>,
+    /// What is enough for some of those to hold.
+    pub reaches: FxHashMap<Id, Reach>,
+    /// The added variables that only a prologue writes, and helpers whose arguments decide their result.
+    pub settled: FxHashSet<Id>,
     /// Which of the input's functions now use the draw block or what entry points set up for it.
     pub(super) touched: Vec<bool>,
     pub(super) linker: Linker<'static>,
@@ -72,6 +79,9 @@ impl<'m> Context<'m> {
             guards: Guards::default(),
             tensors: None,
             writers: Writers::default(),
+            expected: Vec::new(),
+            reaches: FxHashMap::default(),
+            settled: FxHashSet::default(),
             touched: vec![false; program.input.functions().len()],
             linker,
             link_error: None,

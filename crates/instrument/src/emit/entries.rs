@@ -66,7 +66,10 @@ impl<'m> Context<'m> {
                 | Stage::Geometry => {
                     self.require_feature("vertexPipelineStoresAndAtomics");
                 }
-                Stage::Fragment => self.require_feature("fragmentStoresAndAtomics"),
+                Stage::Fragment => {
+                    self.require_feature("fragmentStoresAndAtomics");
+                    self.keep_early_tests(entry, wrapper.function);
+                }
                 _ => {}
             }
         }

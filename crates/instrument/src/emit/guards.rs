@@ -1,5 +1,6 @@
 //! Makes a failing instruction harmless. All checks on one instruction share one guard.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{
     Id, Inst, Module, Type,
@@ -11,6 +12,9 @@ use super::{
     values::{is_address, is_storage_only},
 };
 
+/// For each guarded instruction, the value or label with which its guard ends.
+pub(crate) type GuardEnds = FxHashMap<Inst, Id>;
+
 impl At<'_, '_> {
     /// Applies `remedy` to `inst` unless `valid`, which is computed before it, holds.
     pub fn guard(&mut self, inst: Inst, valid: Id, remedy: Remedy) {
@@ -19,6 +23,7 @@ impl At<'_, '_> {
             None => (valid, remedy),
         };
         self.guards.0.insert(inst, guard);
+        self.expected.push((inst, valid));
         self.count_places();
     }
 
@@ -53,7 +58,12 @@ impl At<'_, '_> {
 }
 
 impl Context<'_> {
-    pub fn apply_guards(&mut self) {
+    pub fn is_guarded(&self, inst: Inst) -> bool {
+        self.guards.0.contains_key(&inst)
+    }
+
+    pub fn apply_guards(&mut self) -> GuardEnds {
+        let mut ends = GuardEnds::default();
         for (inst, (valid, remedy)) in std::mem::take(&mut self.guards.0) {
             let instruction = self.module.get(inst);
             let result = instruction.result().zip(instruction.result_type());
@@ -62,10 +72,18 @@ impl Context<'_> {
                 remedy,
             ) {
                 _ if self.module.is_removed(inst) => {}
-                (None, _) => self.before(inst).when(valid, |at| at.cursor().take(inst)),
-                (Some((result, ty)), _) => self.guard_value(inst, valid, remedy, result, ty),
+                (None, _) => {
+                    let selection = self.module.before(inst).selection(valid);
+                    self.module.at_end(selection.then).take(inst);
+                    ends.insert(inst, self.module.label(selection.merge));
+                }
+                (Some((result, ty)), _) => {
+                    self.guard_value(inst, valid, remedy, result, ty);
+                    ends.insert(inst, result);
+                }
             }
         }
+        ends
     }
 
     /// The guarded value takes over the id `result`, so that its users need no change.

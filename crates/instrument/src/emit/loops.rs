@@ -1,39 +1,68 @@
-//! Counted loops in added code.
+//! Loops in added code. They are only for a function or a branch that a check has made.
 
 use spv_instrument_ir::{
-    Id,
+    Block, Id,
     spirv::{LoopControl, Op},
 };
 
 use super::At;
 
+struct Loop {
+    before: Block,
+    header: Block,
+    body: Block,
+    latch: Block,
+    merge: Block,
+}
+
 impl<'m> At<'_, 'm> {
     /// Runs what `build` writes for `start`, `start + step` and so on below `end`.
-    /// Only for a function made by [`Context::function`](super::Context::function).
     pub fn repeat(&mut self, [start, end, step]: [Id; 3], build: impl FnOnce(&mut At<'_, 'm>, Id)) {
-        let (before, header) = self.cursor().split();
-        let (_, body) = self.cursor().split();
-        let (_, latch) = self.cursor().split();
-        let (_, merge) = self.cursor().split();
-        let labels = [header, body, latch, merge].map(|block| self.module.label(block).0);
-        let [header_label, body_label, latch_label, merge_label] = labels;
-
+        let blocks = self.open_loop();
         let (counter, uint) = (self.module.fresh_id(), self.module.uint_type());
-        let next = self.at_end(latch).number(Op::IAdd, &[counter, step]);
-        let incoming = [(start, before), (next, latch)];
-        self.module.add_phi(header, uint, counter, &incoming);
-        let goes_on = self.at_end(header).less(counter, end);
+        let next = self.at_end(blocks.latch).number(Op::IAdd, &[counter, step]);
+        let incoming = [(start, blocks.before), (next, blocks.latch)];
+        self.module.add_phi(blocks.header, uint, counter, &incoming);
+        let goes_on = self.at_end(blocks.header).less(counter, end);
+        self.close_loop(&blocks, goes_on);
+        build(&mut self.at_end(blocks.body), counter);
+    }
 
+    /// Runs what `build` writes as long as what `test` writes, without a branch, gives true.
+    pub fn repeat_while(
+        &mut self,
+        test: impl FnOnce(&mut At<'_, 'm>) -> Id,
+        build: impl FnOnce(&mut At<'_, 'm>),
+    ) {
+        let blocks = self.open_loop();
+        let goes_on = test(&mut self.at_end(blocks.header));
+        self.close_loop(&blocks, goes_on);
+        build(&mut self.at_end(blocks.body));
+    }
+
+    fn open_loop(&mut self) -> Loop {
+        let (before, header) = self.cursor().split();
+        let [body, latch, merge] = [(); 3].map(|()| self.cursor().split().1);
+        Loop {
+            before,
+            header,
+            body,
+            latch,
+            merge,
+        }
+    }
+
+    fn close_loop(&mut self, blocks: &Loop, goes_on: Id) {
         let module = &mut self.module;
+        let [header, body, latch, merge] = [blocks.header, blocks.body, blocks.latch, blocks.merge]
+            .map(|block| module.label(block).0);
+        let [test, back_edge] =
+            [blocks.header, blocks.latch].map(|block| module.terminator(block).inst());
         let control = LoopControl::DONT_UNROLL.bits();
-        let [test, back_edge] = [header, latch].map(|block| module.terminator(block).inst());
-        (module.at_end(header)).emit(Op::LoopMerge, &[merge_label, latch_label, control]);
-        module.replace(
-            test,
-            Op::BranchConditional,
-            &[goes_on.0, body_label, merge_label],
-        );
-        module.replace(back_edge, Op::Branch, &[header_label]);
-        build(&mut self.at_end(body), counter);
+        module
+            .at_end(blocks.header)
+            .emit(Op::LoopMerge, &[merge, latch, control]);
+        module.replace(test, Op::BranchConditional, &[goes_on.0, body, merge]);
+        module.replace(back_edge, Op::Branch, &[header]);
     }
 }

@@ -1,9 +1,11 @@
 //! Writes code into the module: values, branches, guards and the entry points' wrappers.
 
+mod ahead;
 mod at;
 mod bounded;
 mod componentwise;
 mod context;
+mod early_tests;
 mod entries;
 mod extents;
 mod guards;
@@ -15,14 +17,17 @@ mod phis;
 mod primitives;
 mod push_blocks;
 mod push_loads;
+mod tables;
 mod tensor_layouts;
 mod tensors;
 mod values;
 
+pub(crate) use ahead::{Ahead, Scope};
 pub(crate) use at::{At, ORDERED};
 pub(crate) use bounded::Bounded;
 pub(crate) use componentwise::classify_constant;
 pub(crate) use context::Context;
+pub(crate) use guards::GuardEnds;
 pub(crate) use matrix::MatrixLayout;
-pub(crate) use pending::{Delivery, Kept, Remedy};
+pub(crate) use pending::{Delivery, Kept, Rate, Reach, Remedy};
 pub(crate) use values::{Words, is_storage_only, record_type};

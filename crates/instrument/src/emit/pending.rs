@@ -26,6 +26,17 @@ impl Guards {
     }
 }
 
+/// A test that passes if `index * stride + extent <= size`.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    /// The input's instruction before which it is made.
+    pub place: Inst,
+    pub index: Id,
+    pub stride: u32,
+    pub extent: u32,
+    pub size: Id,
+}
+
 /// The function that stands in for an entry point.
 pub(crate) struct Wrapper {
     pub function: Function,
@@ -57,6 +68,15 @@ pub(crate) enum Delivery {
     Eager,
     /// Keeps the invocation's first failure of this check and severity, so that it hides no other's.
     First(Check, Severity),
+    /// Keeps a vertex's bad fetch at this rate.
+    Fetch(Rate),
+}
+
+/// A vertex binding's input rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Rate {
+    Vertex,
+    Instance,
 }
 
 /// The variables that keep one failure.

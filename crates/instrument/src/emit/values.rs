@@ -188,6 +188,18 @@ impl At<'_, '_> {
         }
     }
 
+    /// The physical `pointer` if `condition` holds, or else one of its type at the address in a `uvec2`.
+    pub fn select_address(&mut self, condition: Id, pointer: Id, otherwise: Id) -> Id {
+        let ((there, carrier, back), ty) = (self.address_casts(), self.module.type_of(pointer));
+        let bits = self.value(there, carrier, &[pointer]);
+        let otherwise = match self.module.type_of(otherwise) == carrier {
+            true => otherwise,
+            false => self.value(Op::Bitcast, carrier, &[otherwise]),
+        };
+        let chosen = self.select(condition, bits, otherwise);
+        self.value(back, ty, &[chosen])
+    }
+
     fn null_address(&mut self, ty: Id) -> Id {
         let (_, carrier, convert) = self.address_casts();
         let zero = self.module.null(carrier);

@@ -1,5 +1,6 @@
 //! What a check says when it fails: sites, their wording and values, and the code that writes them.
 
+mod batches;
 mod report;
 mod selections;
 mod writers;

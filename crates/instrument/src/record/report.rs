@@ -193,8 +193,9 @@ impl At<'_, '_> {
         let failed_earlier = self.not(earlier);
         let silent = self.or(valid, failed_earlier);
         self.require(silent, report);
-        if !is_legal {
-            self.guard(inst, valid, remedy);
+        match is_legal {
+            true => self.expected.push((inst, valid)),
+            false => self.guard(inst, valid, remedy),
         }
     }
 
@@ -207,6 +208,18 @@ impl At<'_, '_> {
         report: Report,
         wordings: impl IntoIterator<Item = (String, Option<impl Into<Text>>)>,
     ) {
+        let kind = (report.check, report.message.severity);
+        let (first, words) = self.lay_out_each(report, wordings);
+        let site = self.add(first, choice);
+        self.require_at(kind, valid, site, &words);
+    }
+
+    /// Like [`lay_out`](Self::lay_out), with a site for each wording. Gives the first one's number.
+    pub fn lay_out_each(
+        &mut self,
+        report: Report,
+        wordings: impl IntoIterator<Item = (String, Option<impl Into<Text>>)>,
+    ) -> (Id, Words) {
         let (check, inst, first) = (report.check, report.inst, self.manifest.sites.len());
         let (shared, words) = self.lay_out_values(report);
         for (text, vuid) in wordings {
@@ -214,9 +227,7 @@ impl At<'_, '_> {
             (message.text, message.vuid) = (text.into(), vuid.map(Into::into));
             self.site(check, inst, message);
         }
-        let first = self.uint(first as u32);
-        let site = self.add(first, choice);
-        self.require_at((check, shared.severity), valid, site, &words);
+        (self.uint(first as u32), words)
     }
 
     /// Numbers the site, and gives the words of its values that are not constant.

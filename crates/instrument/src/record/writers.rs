@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use spv_instrument_ir::{Id, spirv::Op};
 use spv_instrument_report::{Check, Severity, SiteId};
 
+use super::batches::COUNT_SHIFT;
 use crate::{
     analysis::Exit,
     emit::{At, Context, Delivery, Kept},
@@ -28,9 +29,15 @@ impl At<'_, '_> {
         site: Id,
         words: &[Id],
     ) {
-        let delivery = match self.options.eager {
-            true => Delivery::Eager,
-            false => Delivery::First(check, severity),
+        self.require_as(Delivery::First(check, severity), valid, site, words);
+    }
+
+    /// The same, with the choice of what keeps the failure.
+    pub fn require_as(&mut self, delivery: Delivery, valid: Id, site: Id, words: &[Id]) {
+        let delivery = if self.options.eager {
+            Delivery::Eager
+        } else {
+            delivery
         };
         self.call_writer(delivery, Some(valid), site, words);
     }
@@ -48,19 +55,21 @@ impl At<'_, '_> {
             .chain(words.iter().copied())
             .collect();
         self.call(function, &arguments);
-        if let Delivery::First(..) = delivery {
+        if delivery > Delivery::Eager {
             let function = self.module.function_of(self.position());
             self.writers.keepers.extend(function);
         }
     }
 
     /// The helper takes the first values as two vectors, and gives the place for the rest.
-    fn write_record(&mut self, [helper, put]: [&str; 2], site: Id, words: &[Id]) {
-        let (count, zero, uint) = (
-            self.uint(words.len() as u32),
-            self.uint(0),
-            self.module.uint_type(),
-        );
+    fn write_record(&mut self, helpers: [&str; 2], site: Id, words: &[Id]) {
+        let count = self.uint(words.len() as u32);
+        self.write_some(helpers, site, count, words);
+    }
+
+    /// Writes the first `count` of `words`.
+    fn write_some(&mut self, [helper, put]: [&str; 2], site: Id, count: Id, words: &[Id]) {
+        let (zero, uint) = (self.uint(0), self.module.uint_type());
         let quad = self.module.vector_type(uint, 4);
         let [low, high] = [0, 4].map(|first| {
             let parts = [0, 1, 2, 3].map(|index| words.get(first + index).copied().unwrap_or(zero));
@@ -110,25 +119,28 @@ impl At<'_, '_> {
     }
 
     /// Drivers inline a record writer at each use, so one in a loop serves all that is kept.
-    fn flush(&mut self, all: &[Kept]) {
-        let [zero, one, none] = [0, 1, NO_SITE].map(|word| self.uint(word));
-        let mut count = zero;
-        for kept in all {
-            let site = self.load(kept.site);
-            let failed = self.less(site, none);
-            let failures = self.select(failed, one, zero);
-            count = self.add(count, failures);
-        }
+    /// `delivery` is that of a batch's slots, and `None` for failures.
+    pub(super) fn flush(&mut self, all: &[Kept], delivery: Option<Delivery>) {
+        let has_failure = |at: &mut At<'_, '_>| {
+            let (none, sites) = (
+                at.uint(NO_SITE),
+                Vec::from_iter(all.iter().map(|kept| at.load(kept.site))),
+            );
+            let common = sites
+                .into_iter()
+                .reduce(|a, b| at.number(Op::BitwiseAnd, &[a, b]));
+            at.less(common.unwrap_or(none), none)
+        };
         if let [_] = all {
-            let failed = self.less(zero, count);
-            self.when(failed, |at| at.write_first(all));
+            let failed = has_failure(self);
+            self.when(failed, |at| at.write_first(all, delivery));
         } else {
-            self.repeat([zero, count, one], |at, _| at.write_first(all));
+            self.repeat_while(has_failure, |at| at.write_first(all, delivery));
         }
     }
 
     /// Writes the first failure that is kept, and forgets it: a demoted invocation has another exit.
-    fn write_first(&mut self, all: &[Kept]) {
+    fn write_first(&mut self, all: &[Kept], delivery: Option<Delivery>) {
         let (mut site, mut words, none) = (self.uint(NO_SITE), Vec::new(), self.uint(NO_SITE));
         for kept in all {
             let (has_earlier, own) = (self.less(site, none), self.load(kept.site));
@@ -143,7 +155,24 @@ impl At<'_, '_> {
                 }
             }
         }
-        self.write_record(FINDING, site, &words);
+        if delivery.is_none() {
+            return self.write_record(FINDING, site, &words);
+        }
+        let [shift, mask] = [COUNT_SHIFT, (1 << COUNT_SHIFT) - 1].map(|word| self.uint(word));
+        let (count, site) = (
+            self.number(Op::ShiftRightLogical, &[site, shift]),
+            self.number(Op::BitwiseAnd, &[site, mask]),
+        );
+        self.write_some(
+            if delivery == Some(Delivery::Line) {
+                LINE
+            } else {
+                FINDING
+            },
+            site,
+            count,
+            &words,
+        );
     }
 }
 
@@ -154,7 +183,7 @@ impl Context<'_> {
         if kept.is_empty() {
             return;
         }
-        let flush = self.function("flush", &[], |at, _| at.flush(&kept));
+        let flush = self.function("flush", &[], |at, _| at.flush(&kept, None));
         let program = self.program;
         let mut functions = Vec::new();
         for entry in &program.all_entries {

@@ -138,6 +138,24 @@ impl<'m> Facts<'m> {
             .collect()
     }
 
+    /// If `value` is the loop counter's own value plus a step: those two.
+    pub fn step_from(&self, counter: Id, value: Id) -> Option<(Id, Id)> {
+        let sum = self
+            .module
+            .def(self.origin(value))
+            .filter(|def| def.op() == Op::IAdd)?;
+        let old = self.origin(sum.id(0));
+        (self.subject(old) == self.subject(counter)).then_some((old, sum.id(1)))
+    }
+
+    pub fn is_loop_header(&self, inst: Inst) -> bool {
+        let merge = self
+            .dominators
+            .block_of(inst)
+            .and_then(|block| self.module.merge(block));
+        merge.is_some_and(|merge| merge.op() == Op::LoopMerge)
+    }
+
     /// The variable that the origin `id` was loaded from, or else `id`.
     pub fn subject(&self, id: Id) -> Id {
         let load = self
@@ -247,7 +265,7 @@ fn outermost_loops(module: &Module, tree: &Dominators) -> FxHashMap<Block, Block
 }
 
 /// A comparison as its lesser and greater operands, whether it is strict, and whether it is signed.
-fn ordering(test: Instruction<'_>) -> Option<(Id, Id, bool, bool)> {
+pub(super) fn ordering(test: Instruction<'_>) -> Option<(Id, Id, bool, bool)> {
     let (a, b) = (test.id(0), test.id(1));
     Some(match test.op() {
         Op::ULessThan => (a, b, true, false),

@@ -1,16 +1,18 @@
 //! Upper bounds of the input's integers, by which checks prove places safe.
 
+mod counters;
 mod facts;
 
 use std::cell::OnceCell;
 
+pub(crate) use counters::{Counter, Limit};
 use facts::{Facts, is_word};
 use spv_instrument_ir::{
     Block, Id, Inst, Instruction, Module,
     spirv::{BuiltIn, Decoration, ExecutionMode, GlslStd450Op as Glsl, Op},
 };
 
-use super::{Count, Entry};
+use super::{Count, Dominators, Entry};
 
 const ANY: u32 = u32::MAX;
 const SIGNED_MAX: u32 = i32::MAX as u32;
@@ -100,8 +102,26 @@ impl<'m> Ranges<'m> {
                 .is_some_and(|facts| facts.dominators.precedes(a, b))
     }
 
+    /// The dominator tree of the function that holds `inst`.
+    pub fn dominators(&self, inst: Inst) -> Option<&Dominators> {
+        Some(&self.facts(inst)?.dominators)
+    }
+
+    /// Where code goes that is to run once before `inst`: ahead of any loop around it, or else at the
+    /// start of its block.
+    pub fn ahead_of(&self, inst: Inst) -> Inst {
+        let label = || {
+            Some(
+                self.module
+                    .def(self.module.label(self.dominators(inst)?.block_of(inst)?))?
+                    .inst(),
+            )
+        };
+        self.loop_entry(inst).or_else(label).unwrap_or(inst)
+    }
+
     /// The branch that leads into the outermost loop around `inst`, if it is in one.
-    pub fn loop_entry(&self, inst: Inst) -> Option<Inst> {
+    fn loop_entry(&self, inst: Inst) -> Option<Inst> {
         let facts = self.facts(inst)?;
         let header = facts.outermost_loop(facts.dominators.block_of(inst)?)?;
         let before = facts.dominators.parent(header)?;
@@ -187,14 +207,30 @@ impl Query<'_, '_> {
                 most = most.min(bound.saturating_sub(fact.strict.into()));
             }
         }
-        most
+        match most {
+            ANY => ANY,
+            _ => most & ANY << self.zero_bits_of_counter(value).unwrap_or(0),
+        }
+    }
+
+    /// How many low bits of a loop counter stay zero, as its start and its steps have none.
+    fn zero_bits_of_counter(&self, counter: Id) -> Option<u32> {
+        let (module, facts) = (self.ranges.module, self.facts);
+        let mut bits = 1 << 31;
+        for (value, _) in facts.assignments(counter)? {
+            let part = facts
+                .step_from(counter, value)
+                .map_or(value, |(_, step)| step);
+            bits |= module.constant(facts.origin(part))? as u32;
+        }
+        Some(bits.trailing_zeros())
     }
 
     fn computed(&mut self, def: Instruction<'_>, block: Block) -> Option<u32> {
-        let (ranges, module) = (self.ranges, self.ranges.module);
+        let (ranges, module, facts) = (self.ranges, self.ranges.module, self.facts);
         let constant = |index| {
             module
-                .constant(def.id(index))
+                .constant(facts.origin(def.id(index)))
                 .and_then(|bits| u32::try_from(bits).ok())
         };
         let positive = |index| constant(index).filter(|value| (1..=SIGNED_MAX).contains(value));
@@ -209,7 +245,7 @@ impl Query<'_, '_> {
                 .unwrap_or(0),
             Op::UDiv => most(0) / positive(1)?,
             Op::SDiv => natural(most(0))? / positive(1)?,
-            Op::UMod => positive(1)? - 1,
+            Op::UMod => most(0).min(positive(1)? - 1),
             // Vulkan leaves these undefined for negative operands.
             Op::SMod | Op::SRem => natural(most(0))?.min(positive(1)? - 1),
             Op::ShiftRightLogical => most(0).checked_shr(constant(1)?)?,
@@ -219,6 +255,10 @@ impl Query<'_, '_> {
             Op::Select => most(1).max(most(2)),
             Op::UConvert => 1u32.checked_shl(module.scalar_of(def.id(0))?.width())? - 1,
             Op::Load => ranges.built_in(def, None)?,
+            Op::Phi if !facts.is_loop_header(def.inst()) => {
+                let incoming = facts.assignments(def.result()?)?.into_iter();
+                incoming.map(|(value, from)| self.most(value, from)).max()?
+            }
             Op::CompositeExtract => self
                 .ranges
                 .built_in(module.def(def.id(0))?, Some(def.literal(1)))?,
@@ -241,22 +281,19 @@ impl Query<'_, '_> {
 
     /// Whether a signed loop counter starts at or above zero and only takes steps up that cannot overflow.
     fn counts_up(&mut self, counter: Id) -> bool {
-        let (module, facts) = (self.ranges.module, self.facts);
+        let facts = self.facts;
         facts.assignments(counter).is_some_and(|assignments| {
-            assignments.into_iter().all(|(value, block)| {
-                let step = module
-                    .def(facts.origin(value))
-                    .filter(|def| def.op() == Op::IAdd);
-                match step.map(|step| (facts.origin(step.id(0)), step.id(1))) {
-                    Some((old, step)) if facts.subject(old) == facts.subject(counter) => {
+            assignments
+                .into_iter()
+                .all(|(value, block)| match facts.step_from(counter, value) {
+                    Some((old, step)) => {
                         let step = self.most(step, block);
                         facts.bounds(old, block).any(|fact| {
                             self.most(fact.bound, block).saturating_add(step) <= SIGNED_MAX
                         })
                     }
-                    _ => self.most(value, block) <= SIGNED_MAX,
-                }
-            })
+                    None => self.most(value, block) <= SIGNED_MAX,
+                })
         })
     }
 }

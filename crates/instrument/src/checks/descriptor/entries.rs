@@ -136,7 +136,11 @@ impl<'m> Entries<'m> {
             && path
                 .descriptor()
                 .is_none_or(|step| input.constant(step.index).is_some());
-        let place = ranges.loop_entry(inst).filter(|_| is_fixed).unwrap_or(inst);
+        let place = if is_fixed {
+            ranges.ahead_of(inst)
+        } else {
+            inst
+        };
         let entry = self.read(&mut context.before(place), path, shape)?;
         self.read.extend(entry.map(|entry| (key, (place, entry))));
         Ok(entry)

@@ -40,18 +40,35 @@ fn forbids_cast(module: &Module, pointer: Id) -> bool {
     })
 }
 
-fn advance(at: &mut At<'_, '_>, [low, high]: [Id; 2], step: &PathStep) -> [Id; 2] {
-    let (uint, bytes) = (at.module.uint_type(), at.uint(step.bytes));
-    let [more_low, more_high] = if matches!(step.kind, StepKind::Member(_)) {
+/// `address + start + index * stride`, where the index is signed.
+pub(super) fn advanced(at: &mut At<'_, '_>, address: Id, start: Id, index: Id, stride: Id) -> Id {
+    let (uint, zero) = (at.module.uint_type(), at.uint(0));
+    let words = [0, 1].map(|half| at.extract(uint, address, half));
+    let (first, distance) = (sum(at, words, [start, zero]), product(at, index, stride));
+    let words = sum(at, first, distance);
+    let pair = at.module.type_of(address);
+    at.value(Op::CompositeConstruct, pair, &words)
+}
+
+fn advance(at: &mut At<'_, '_>, address: [Id; 2], step: &PathStep) -> [Id; 2] {
+    let bytes = at.uint(step.bytes);
+    let distance = if matches!(step.kind, StepKind::Member(_)) {
         [bytes, at.uint(0)]
     } else {
-        let (pair, index) = (
-            at.module.add_global(Op::TypeStruct, None, &[uint.0; 2]),
-            at.index_word(step.index),
-        );
-        let product = at.value(Op::SMulExtended, pair, &[index, bytes]);
-        [0, 1].map(|half| at.extract(uint, product, half))
+        let index = at.index_word(step.index);
+        product(at, index, bytes)
     };
+    sum(at, address, distance)
+}
+
+fn product(at: &mut At<'_, '_>, index: Id, bytes: Id) -> [Id; 2] {
+    let uint = at.module.uint_type();
+    let pair = at.module.add_global(Op::TypeStruct, None, &[uint.0; 2]);
+    let product = at.value(Op::SMulExtended, pair, &[index, bytes]);
+    [0, 1].map(|half| at.extract(uint, product, half))
+}
+
+fn sum(at: &mut At<'_, '_>, [low, high]: [Id; 2], [more_low, more_high]: [Id; 2]) -> [Id; 2] {
     let low = at.add(low, more_low);
     let (wrapped, one, zero) = (at.less(low, more_low), at.uint(1), at.uint(0));
     let (high, carry) = (at.add(high, more_high), at.select(wrapped, one, zero));

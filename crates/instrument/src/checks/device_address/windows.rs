@@ -166,6 +166,7 @@ impl<'m> Windows<'m> {
             .counts
             .entry(shape)
             .or_insert_with(|| at.private_variable("elements", none));
+        at.settled.insert(*variable);
         at.load(*variable)
     }
 
@@ -276,6 +277,7 @@ impl<'m> Windows<'m> {
                 counts: BTreeMap::new(),
             });
             pushed.users.extend(self.input.function_of(def.inst()));
+            at.settled.insert(pushed.variable);
             return at.load(pushed.variable);
         }
         if let Some(&(earlier, window)) = self.uniform.get(&home)
@@ -359,8 +361,7 @@ impl<'m> Windows<'m> {
 }
 
 fn count_elements(at: &mut At<'_, '_>, window: Id, address: Id, shape: Shape) -> Id {
-    at.call_helper(
-        "elements_in_window",
-        &[&[window, address], &shape[..]].concat(),
-    )
+    let helper = at.helper("elements_in_window");
+    at.settled.insert(helper);
+    at.call(helper, &[&[window, address], &shape[..]].concat())
 }

@@ -11,8 +11,8 @@ use spv_instrument_report::{Check, Elements};
 use super::{Memory, Test, TestKey, Use, lengths};
 use crate::{
     MappingSource, Overruns,
-    analysis::{Count, Entry, Path, StepKind},
-    emit::{At, Bounded, Context},
+    analysis::{Count, Entry, Path, PathStep, StepKind},
+    emit::{At, Bounded, Context, Reach},
     record::Report,
 };
 
@@ -125,16 +125,26 @@ impl Memory<'_> {
             return Some(test);
         }
         let span = self.span(at, used)?;
-        let end = end(at, used, span.start, bytes);
         let unit = at.uint(span.unit);
         let size = at.mul(span.length, unit);
-        let overruns = at.less(size, end.id);
-        let mut valid = at.not(overruns);
+        let array = array(at.input, used).filter(|_| span.start.most == 0);
+        let (mut valid, end) =
+            match array.and_then(|(step, _)| element_test(at, used, step, bytes, size)) {
+                Some(valid) => (valid, None),
+                None => {
+                    let end = end(at, used, span.start, bytes);
+                    let overruns = at.less(size, end.id);
+                    (at.not(overruns), Some(end.id))
+                }
+            };
+        if let Some((step, _)) = array {
+            expect_within(at, used, step, bytes, size, valid);
+        }
         if at.options.null_descriptors && is_storage_buffer(at.input, used.path) {
             let is_null = at.is_zero(span.length);
             valid = at.or(valid, is_null);
         }
-        let report = match array(at.input, used).filter(|_| span.start.most == 0) {
+        let report = match array {
             Some((step, first)) => {
                 let elements = Elements {
                     unit: span.unit,
@@ -152,7 +162,7 @@ impl Memory<'_> {
                 );
                 Report::new(Check::BufferBounds, used.inst, text)
                     .element(&name)
-                    .value("end", end.id)
+                    .value("end", end?)
                     .value("size", size)
             }
         };
@@ -222,15 +232,99 @@ impl Memory<'_> {
             return None;
         }
         let descriptor = path.descriptor().map(|step| self.indices.current(step));
-        let (index, limit) = (
-            at.index_word(element.index),
-            self.lengths
-                .elements(at, used, descriptor, member.container, number),
-        );
+        let limit = self
+            .lengths
+            .elements(at, used, descriptor, member.container, number);
+        let valid = at.below(used.inst, element.index, limit);
         Some(Test {
-            valid: at.less(index, limit),
+            valid,
             report: element_report(input, used, array).value("limit", limit),
         })
+    }
+}
+
+/// Where `step` has the only index that varies, that is compared with the number of elements that
+/// fit. The number is the same for every invocation, and each time round a loop.
+fn element_test(
+    at: &mut At<'_, '_>,
+    used: Use<'_, '_>,
+    step: usize,
+    bytes: Bounded,
+    size: Id,
+) -> Option<Id> {
+    let PathStep {
+        index,
+        bytes: stride,
+        ..
+    } = used.path.steps[step];
+    let is_fixed = |other: &PathStep| at.input.constant(other.index).is_some();
+    let applies = stride > 0
+        && at.input.constant(index).is_none()
+        && used.path.steps[step + 1..].iter().all(is_fixed);
+    let first = u32::try_from(first_end(at, used, step, bytes))
+        .ok()
+        .filter(|_| applies)?;
+    let [first, stride, zero, one] = [first, stride, 0, 1].map(|word| at.uint(word));
+    let spare = at.number(Op::ISub, &[size, first]);
+    let further = at.number(Op::UDiv, &[spare, stride]);
+    let (count, has_none) = (at.add(further, one), at.less(size, first));
+    let (index, count) = (at.index_word(index), at.select(has_none, zero, count));
+    Some(at.less(index, count))
+}
+
+fn expect_within(
+    at: &mut At<'_, '_>,
+    used: Use<'_, '_>,
+    step: usize,
+    bytes: Bounded,
+    size: Id,
+    valid: Id,
+) {
+    let PathStep {
+        index,
+        bytes: stride,
+        ..
+    } = used.path.steps[step];
+    if let Ok(extent) = first_end(at, used, step, bytes).try_into() {
+        at.reaches.insert(
+            valid,
+            Reach {
+                place: used.inst,
+                index,
+                stride,
+                extent,
+                size,
+            },
+        );
+    }
+}
+
+/// The furthest that the access can end if the index of `step` is 0.
+fn first_end(context: &Context<'_>, used: Use<'_, '_>, step: usize, bytes: Bounded) -> u64 {
+    let others = used
+        .path
+        .steps
+        .iter()
+        .enumerate()
+        .filter(|&(number, _)| number != step);
+    others.fold(bytes.most.into(), |end: u64, (_, other)| {
+        let count = match other.kind {
+            StepKind::Member(_) => 1,
+            StepKind::Element(_) => most_index(context, used, other),
+            _ => 0,
+        };
+        end.saturating_add(u64::from(count) * u64::from(other.bytes))
+    })
+}
+
+fn most_index(context: &Context<'_>, used: Use<'_, '_>, step: &PathStep) -> u32 {
+    let most = context.program.ranges.most(step.index, used.inst);
+    match step.kind {
+        // A larger index has failed array-bounds, which then is the finding.
+        StepKind::Element(Count::Fixed(count)) if context.is_on(Check::ArrayBounds) => {
+            most.min(count.saturating_sub(1))
+        }
+        _ => most,
     }
 }
 
@@ -275,14 +369,10 @@ pub(super) fn end(
     let offset = at.exactly(members.fold(0, |sum: u32, step| sum.saturating_add(step.bytes)));
     end = at.sum(end, offset);
     for step in steps.iter().rev() {
-        let StepKind::Element(count) = step.kind else {
+        if !matches!(step.kind, StepKind::Element(_)) {
             continue;
-        };
-        let most = match count {
-            // A larger index has failed array-bounds, which then is the finding.
-            Count::Fixed(count) if at.is_on(Check::ArrayBounds) => count.saturating_sub(1),
-            _ => at.program.ranges.most(step.index, used.inst),
-        };
+        }
+        let most = most_index(at, used, step);
         let index = at.bounded(step.index, most);
         end = at.scaled_sum(index, step.bytes, end);
     }

@@ -167,7 +167,7 @@ impl Indices {
             Compared {
                 index,
                 limit,
-                valid: at.less(index, limit),
+                valid: at.below(step.chain, step.index, limit),
                 clamped: None,
             }
         })

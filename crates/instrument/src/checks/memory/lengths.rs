@@ -118,10 +118,12 @@ impl Lengths {
         // Any other descriptor may be touched only where the shader touches it.
         let is_valid = |binding| at.options.valid_buffers.contains(&binding);
         let may_hoist = used.path.binding(at.input).is_some_and(is_valid);
-        let (place, length) = match may_hoist.then(|| ranges.loop_entry(used.inst)).flatten() {
-            Some(entry) => (entry, array_length(&mut at.before(entry), block, member)),
-            None => (used.inst, array_length(at, block, member)),
+        let place = if may_hoist {
+            ranges.ahead_of(used.inst)
+        } else {
+            used.inst
         };
+        let length = array_length(&mut at.before(place), block, member);
         self.measured.insert(block, (place, length));
         length
     }

@@ -7,6 +7,7 @@ mod calls;
 mod descriptor_index;
 mod indices;
 mod lengths;
+mod vectors;
 
 use std::ops::Range;
 
@@ -88,6 +89,7 @@ struct Memory<'m> {
     calls: calls::Calls,
     /// The latest place at which each test was made, with its outcome unless a failure is legal.
     tested: FxHashMap<TestKey, (Inst, Option<Id>)>,
+    last_parts: FxHashMap<Inst, Id>,
     /// The results of access chains and the descriptors loaded so far, for finding their other uses.
     followed: Vec<bool>,
 }
@@ -107,6 +109,9 @@ impl<'m> Memory<'m> {
             lengths: lengths::Lengths::default(),
             calls: calls::Calls::new(context),
             tested: FxHashMap::default(),
+            last_parts: descriptors
+                .map(|_| vectors::last_parts(context.program))
+                .unwrap_or_default(),
             followed: Vec::new(),
         };
         memory
@@ -296,6 +301,15 @@ impl<'m> Memory<'m> {
                 array_bounds::spread(at, used)
             });
         }
+        let last_part = self
+            .last_parts
+            .get(&used.inst)
+            .filter(|_| !buffer_bounds::is_storage_buffer(at.input, used.path));
+        let whole = last_part.and_then(|&pointer| Path::trace(at.input, pointer));
+        let used = Use {
+            path: whole.as_ref().unwrap_or(used.path),
+            ..used
+        };
         if let Some(key) = buffer_bounds::key(at, used) {
             self.apply(at, used.inst, key, Remedy::Skip, |memory, at| {
                 memory.buffer_test(at, used)

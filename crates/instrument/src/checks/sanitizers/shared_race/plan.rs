@@ -49,13 +49,7 @@ impl<'m> Plan<'m> {
             return None;
         }
         let input = context.input;
-        let specialized =
-            (context.options.specialization.as_deref()).map(|values| input.specialize(values));
-        let length = |id| {
-            specialized
-                .as_ref()
-                .map_or(input.constant(id), |value| value(id))
-        };
+        let length = |id| input.constant(id);
         let (mut plan, room) = match Self::empty(context, &groups, uses, &length) {
             Ok(planned) => planned,
             Err(reason) => {

@@ -1,0 +1,4 @@
+use anyhow::Result;
+pub fn run(_: &super::Bench, _: &[crate::contender::Contender]) -> Result<()> {
+    Ok(())
+}
