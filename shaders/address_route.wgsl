@@ -43,7 +43,8 @@ fn header_quad(offset: u32) -> vec4<u32> {
 }
 
 fn area_extent_by_address(memory: vec2<u32>, area: u32) -> vec2<u32> {
-    return load_quad_by_address(memory, area >> 2u).xy;
+    let words = load_quad_by_address(memory, area >> 2u);
+    return vec2(words[AREA_START], words[AREA_CAPACITY]);
 }
 
 fn printf_memory_by_address() -> vec3<u32> {

@@ -8,6 +8,8 @@ var<private> invocation: vec3<u32>;
 const DIRTY = 3u;
 const RECORD_AREA = 4u;
 const PRINTF_AREA = 8u;
+const AREA_START = 0u;
+const AREA_CAPACITY = 1u;
 const AREA_USED = 2u;
 const AREA_LOST = 3u;
 const RECORD_WORDS = 7u;
@@ -46,10 +48,7 @@ fn input(number: u32) -> u32 {
 }
 
 // Counting stops here, so that a bug in every invocation costs each one load and no write.
-const MOST_HITS = 0x100000u;
-const MOST_HITS_OF_DRAW = 0x10000u;
-const COMPUTE_STAGE = 2u;
-const TASK_STAGE = 6u;
+const MOST_HITS = 1048576u;
 
 const STEP_HIT = 0u;
 const STEP_RESERVE = 2u;
@@ -91,15 +90,13 @@ fn append(memory: vec3<u32>, area: u32, growth: u32, counter: u32, wanted: bool,
 fn record(site: u32, count: u32, low: vec4<u32>, high: vec4<u32>) -> u32 {
     let regions = slot();
     let memory = results_memory();
-    let stage = slot_and_stage >> 16u;
-    let most_hits = select(MOST_HITS_OF_DRAW, MOST_HITS, (stage == COMPUTE_STAGE) | (stage >= TASK_STAGE));
     var values = 0u;
     if regions.x != 0u {
         let bits = regions.x + (site >> 5u);
         let bit = 1u << (site & 31u);
         let counter = select(DIRTY, regions.y + site, regions.y != 0u);
         let seen = load_word(memory, select(bits, counter, regions.y != 0u));
-        if select((seen & bit) == 0u, seen < most_hits, regions.y != 0u) {
+        if select((seen & bit) == 0u, seen < MOST_HITS, regions.y != 0u) {
             let is_first = (or_into_word(memory, bits, bit) & bit) == 0u;
             values = append(vec3(memory, 0u), RECORD_AREA, RECORD_WORDS + count, counter, is_first, site, count, low, high);
         }

@@ -24,7 +24,7 @@ fn printf_memory() -> vec3<u32> {
 
 // The start and capacity of a record area.
 fn area_extent(memory: vec2<u32>, area: u32) -> vec2<u32> {
-    return vec2(load_word(memory, area), load_word(memory, area + 1u));
+    return vec2(load_word(memory, area + AREA_START), load_word(memory, area + AREA_CAPACITY));
 }
 
 fn load_word(memory: vec2<u32>, offset: u32) -> u32 {

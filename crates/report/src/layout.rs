@@ -91,3 +91,6 @@ pub mod record {
     pub const INVOCATION: usize = 4;
     pub const WORDS: usize = 7;
 }
+
+/// Where shaders stop counting a site's hits. Those that race to it can count a few more.
+pub const MOST_HITS: u32 = 1 << 20;

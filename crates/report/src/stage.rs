@@ -51,18 +51,6 @@ impl Stage {
         Slot(self as u16)
     }
 
-    /// Where shaders stop counting a site's hits in one command, as in `shaders/helpers.wgsl`.
-    pub(crate) const fn most_hits(self) -> u64 {
-        match self {
-            Self::Vertex
-            | Self::Fragment
-            | Self::TessellationControl
-            | Self::TessellationEvaluation
-            | Self::Geometry => 1 << 16,
-            _ => 1 << 20,
-        }
-    }
-
     /// How many numbers name one invocation of this stage.
     #[doc(hidden)]
     pub const fn coordinates(self) -> usize {

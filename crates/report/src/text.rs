@@ -83,7 +83,7 @@ fn finding_groups(finding: &Finding) -> Vec<Group<'_>> {
         .primary_title(printable(&finding.message))
         .id(finding.check.name());
     let hits = finding.hits.filter(|&hits| hits > 1).map(|hits| {
-        match hits >= finding.stage.map_or(u64::MAX, Stage::most_hits) {
+        match hits >= crate::layout::MOST_HITS.into() {
             true => format!("at least {hits} hits"),
             false => format!("{hits} hits"),
         }

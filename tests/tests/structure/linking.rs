@@ -91,6 +91,10 @@ fn the_helpers_constants_agree_with_the_hosts_layout() {
         ("AREA_USED", area::USED),
         ("AREA_LOST", area::LOST),
         ("RECORD_WORDS", record::WORDS),
+        (
+            "MOST_HITS",
+            spv_instrument_report::layout::MOST_HITS as usize,
+        ),
         ("BLOCK_OWN_OFFSET", block::OWN_OFFSET),
         ("BLOCK_FIRST_INSTANCE", block::FIRST_INSTANCE),
         ("BLOCK_NOT_VERTEX_LIMIT", block::NOT_VERTEX_LIMIT),

@@ -1,7 +1,7 @@
 //! Small questions about the input that several checks ask.
 
 use spv_instrument_ir::{
-    Function, Id, Inst, Instruction, Module, Type,
+    Function, Id, Inst, Instruction, Module, Section, Type,
     spirv::{Capability, Op, StorageClass},
 };
 
@@ -62,4 +62,11 @@ fn is_vector_access(op: Op) -> bool {
             | Op::CooperativeVectorOuterProductAccumulateNV
             | Op::CooperativeVectorReduceSumAccumulateNV
     )
+}
+
+/// Whether the module has the capability `AbortKHR`, which is newer than the `spirv` crate.
+pub(crate) fn may_abort(module: &Module) -> bool {
+    module
+        .section(Section::Capabilities)
+        .any(|inst| inst.literal(0) == 5120)
 }

@@ -12,14 +12,19 @@ mod spans;
 
 use spv_instrument_ir::{Id, Inst, Region};
 
-use crate::emit::{Context, GuardEnds};
+use crate::{
+    analysis::may_abort,
+    emit::{Context, GuardEnds},
+};
 use spans::Span;
 
 /// Call it once the guards are applied, and every instruction of the input has its last form.
 pub(crate) fn add(context: &mut Context<'_>, guard_ends: &GuardEnds) {
     let mut expected = std::mem::take(&mut context.expected);
     // These write records in place, and a copy would double what is slowest to compile.
-    if context.options.eager || !context.options.breakpoints.is_empty() {
+    let writes_in_place = context.options.eager || !context.options.breakpoints.is_empty();
+    // An abort has changed the blocks beyond what the input tells.
+    if writes_in_place || may_abort(context.input) {
         return;
     }
     expected.retain(|&(_, valid)| context.module.constant(valid).is_none());

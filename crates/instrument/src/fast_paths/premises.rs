@@ -35,7 +35,7 @@ enum Most {
 pub(super) struct Premises {
     /// The conditions that hold throughout the region if all the rest does.
     pub holding: FxHashSet<Id>,
-    /// How many tests that spares.
+    /// How many instructions that leaves with no test.
     pub spared: usize,
     /// Those of them that are known ahead.
     conditions: Vec<Id>,
@@ -69,9 +69,13 @@ impl Premises {
                 || finder.add_condition(valid);
             if holds {
                 finder.premises.holding.insert(valid);
-                finder.premises.spared += 1;
             }
         }
+        let holds = |(_, valid): &(Inst, Id)| finder.premises.holding.contains(valid);
+        finder.premises.spared = tests
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|own| own.iter().all(holds))
+            .count();
         Self {
             ahead: finder.scope.into_needed(),
             ..finder.premises

@@ -12,9 +12,9 @@ use crate::{
 /// A larger loop is left to those inside it. This keeps the work linear however deep they nest.
 const MOST_BLOCKS: usize = 256;
 const MOST_NESTING: usize = 8;
-/// The most instructions that are copied for each test that is spared.
-const LOOP_PRICE: usize = 60;
-const RUN_PRICE: usize = 16;
+/// The most instructions that are copied for each that is spared its tests.
+const LOOP_PRICE: usize = 80;
+const RUN_PRICE: usize = 24;
 /// A run of fewer checked instructions saves less than its own test and branch cost.
 const LEAST_IN_RUN: usize = 4;
 

@@ -5,11 +5,11 @@
 //! invocation that never ends has written all that it reached.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spv_instrument_ir::{Function, Id, Inst, Instruction, Module, OP_ABORT, spirv::Op};
+use spv_instrument_ir::{Function, Id, Inst, Instruction, Module, spirv::Op};
 
 use super::NO_SITE;
 use crate::{
-    analysis::{Involves, blocks_in_order},
+    analysis::{Involves, blocks_in_order, may_abort},
     emit::{Context, Delivery, Kept},
 };
 
@@ -38,7 +38,7 @@ impl Context<'_> {
                 .functions
                 .keys()
                 .any(|&(delivery, _)| is_immediate(delivery))
-            || program.instructions().any(|inst| inst.opcode() == OP_ABORT)
+            || may_abort(self.input)
         {
             return;
         }

@@ -4,11 +4,9 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spv_instrument_ir::{
-    Block, Function, Id, Inst, Instruction, Module, Scalar, Section, Type, spirv::Op,
-};
+use spv_instrument_ir::{Block, Function, Id, Inst, Instruction, Module, Scalar, Type, spirv::Op};
 
-use crate::analysis::Dominators;
+use crate::analysis::{Dominators, may_abort};
 
 /// A comparison that holds in every block that `from` dominates.
 #[derive(Clone, Copy)]
@@ -37,9 +35,6 @@ pub(super) struct Facts<'m> {
 /// Looking further than this through a value's facts or a variable's stores would make work quadratic.
 const FEW: usize = 8;
 
-/// `AbortKHR`, which is newer than the `spirv` crate.
-const CAPABILITY_ABORT: u32 = 5120;
-
 impl<'m> Facts<'m> {
     pub fn new(module: &'m Module, function: Function) -> Self {
         let (upper, latches) = Default::default();
@@ -52,9 +47,7 @@ impl<'m> Facts<'m> {
             loops: OnceCell::new(),
         };
         // Where there are barriers, an invocation that aborts goes on through the other arm.
-        let branches_hold = module
-            .section(Section::Capabilities)
-            .all(|inst| inst.literal(0) != CAPABILITY_ABORT);
+        let branches_hold = !may_abort(module);
         for block in facts.dominators.blocks().collect::<Vec<_>>() {
             let branch = module.terminator(block);
             let target = |index| module.block(branch.id(index));

@@ -110,14 +110,18 @@ impl<'m> Ranges<'m> {
     /// Where code goes that is to run once before `inst`: ahead of any loop around it, or else at the
     /// start of its block.
     pub fn ahead_of(&self, inst: Inst) -> Inst {
-        let label = || {
-            Some(
-                self.module
-                    .def(self.module.label(self.dominators(inst)?.block_of(inst)?))?
-                    .inst(),
-            )
+        // Not its label, which an abort's check may part from the rest.
+        let is_code = |first: &Instruction<'_>| {
+            !matches!(first.op(), Op::Phi | Op::Variable) && !self.module.is_debug(first.inst())
         };
-        self.loop_entry(inst).or_else(label).unwrap_or(inst)
+        let first = || {
+            self.module
+                .block_body(self.dominators(inst)?.block_of(inst)?)
+                .find(is_code)
+        };
+        self.loop_entry(inst)
+            .or_else(|| Some(first()?.inst()))
+            .unwrap_or(inst)
     }
 
     /// The branch that leads into the outermost loop around `inst`, if it is in one.

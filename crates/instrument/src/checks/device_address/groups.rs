@@ -135,9 +135,9 @@ pub(super) fn check<'m>(
     }
 
     let [zero, one, count] = [0, 1, members.len() as u32].map(|word| at.uint(word));
-    let (is_doubtful, dropped) = (at.not(all_within), at.private_variable("dropped", zero));
-    let dropped = at.when_value(is_doubtful, zero, |at| {
-        at.store(dropped, zero);
+    let (is_doubtful, allowed) = (at.not(all_within), at.private_variable("allowed", zero));
+    let allowed = at.when_value(is_doubtful, zero, |at| {
+        at.store(allowed, zero);
         at.repeat([zero, count, one], |at, number| {
             let [size, low_bits, start, stride, index, is_intact] = choose(at, number, &rows)[..]
             else {
@@ -167,18 +167,19 @@ pub(super) fn check<'m>(
             );
             let (bit, earlier) = (
                 at.number(Op::ShiftLeftLogical, &[one, number]),
-                at.load(dropped),
+                at.load(allowed),
             );
-            let bit = at.select(valid, zero, bit);
+            let bit = at.select(valid, bit, zero);
             let all = at.add(earlier, bit);
-            at.store(dropped, all);
+            at.store(allowed, all);
         });
-        at.load(dropped)
+        at.load(allowed)
     });
     let may_run = |number| {
         let bit = at.uint(1u32 << number);
-        let own = at.number(Op::BitwiseAnd, &[dropped, bit]);
-        at.is_zero(own)
+        let own = at.number(Op::BitwiseAnd, &[allowed, bit]);
+        let is_allowed = at.less(zero, own);
+        at.or(all_within, is_allowed)
     };
     Some((0..members.len()).map(may_run).collect())
 }

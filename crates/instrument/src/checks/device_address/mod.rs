@@ -109,8 +109,9 @@ fn check<'m>(context: &mut Context<'m>, windows: &mut Windows<'m>, subject: &Sub
         }
     };
     let (is_reached, is_intact) = (at.valid_so_far(inst), at.is_intact(pointer, inst));
-    let (is_doubtful, passes) = (at.and(leaves, is_reached), at.module.boolean(true));
-    at.when_value(is_doubtful, passes, |at| {
+    // lavapipe loads through a uniform address even where no invocation runs, and so none has looked.
+    let (is_doubtful, no) = (at.and(leaves, is_reached), at.module.boolean(false));
+    let is_allowed = at.when_value(is_doubtful, no, |at| {
         let look = Look {
             window,
             address: address(at, pointer),
@@ -120,5 +121,7 @@ fn check<'m>(context: &mut Context<'m>, windows: &mut Windows<'m>, subject: &Sub
         let base = at.call_helper("window_base", &[window]);
         let sites = look.lay_out(at, subject, base, &Ahead::default());
         look.judge(at, &sites, is_intact)
-    })
+    });
+    let stays = at.not(leaves);
+    at.or(stays, is_allowed)
 }
