@@ -1,7 +1,8 @@
-//! Compiles the WGSL helper library in `shaders/` to the committed SPIR-V.
+//! Compiles the WGSL helper library in `shaders/`, and the shaders of `selftest`, to the committed SPIR-V.
 
 use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use naga::back::spv::{self, WriterFlags, ZeroInitializeWorkgroupMemoryMode};
@@ -10,11 +11,15 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use spv_instrument_ir::{Instruction, Module, spirv::Op};
 
-use crate::workspace;
+use tempfile::TempDir;
+
+use crate::setup::{self, Stack};
+use crate::{process, workspace};
 
 const OUTPUT: &str = "offline-spirv/helpers.spv";
+const SELFTEST: &str = "crates/cli/selftest";
 
-/// Compile shaders/*.wgsl to offline-spirv/helpers.spv
+/// Compile the helpers and selftest's shaders to their committed SPIR-V
 #[derive(clap::Args)]
 pub struct Args {
     /// Write nothing, and fail if the committed file is out of date
@@ -32,7 +37,46 @@ pub fn run(args: Args) -> Result<()> {
         .into_iter()
         .flat_map(u32::to_le_bytes)
         .collect();
-    workspace::update_generated(OUTPUT, &bytes, "shaders", args.check)
+    workspace::update_generated(OUTPUT, &bytes, "shaders", args.check)?;
+    compile_selftest(args.check)
+}
+
+/// Another release of glslang gives other bytes, so this takes the pinned one.
+fn compile_selftest(check: bool) -> Result<()> {
+    let (mut stack, scratch) = (Stack::default(), TempDir::new()?);
+    stack.add(&setup::current_stack()?);
+    let (dir, output) = (
+        workspace::root().join(SELFTEST),
+        scratch.path().join("module.spv"),
+    );
+    let is_shader = |name: &str| {
+        ![".glsl", ".toml", ".spv"]
+            .iter()
+            .any(|other| name.ends_with(other))
+    };
+    for file in workspace::find_files(&dir, is_shader)? {
+        let name = file.strip_prefix(&dir)?;
+        let is_new_stage = name.extension().is_some_and(|stage| {
+            !["comp", "vert", "frag", "tesc", "tese", "geom"]
+                .iter()
+                .any(|old| stage == *old)
+        });
+        let mut glslang = stack.command("glslangValidator")?;
+        glslang.current_dir(&dir).args([
+            "--target-env",
+            if is_new_stage {
+                "vulkan1.2"
+            } else {
+                "vulkan1.1"
+            },
+        ]);
+        // Coverage is counted by line.
+        glslang.args((name == Path::new("debug.comp")).then_some("-g"));
+        process::capture(glslang.arg(name).arg("-o").arg(&output))?;
+        let path = format!("{SELFTEST}/compiled/{}.spv", name.display());
+        workspace::update_generated(&path, &fs::read(&output)?, "shaders", check)?;
+    }
+    Ok(())
 }
 
 fn compile(source: &str) -> Result<Vec<u32>> {

@@ -56,7 +56,9 @@ impl Args {
 
         // Naming the tests' package instead would change the features, and so build them again.
         let mut selection = Vec::from_iter((!names_packages).then_some("--workspace"));
-        if self.device_only || (is_second_driver && !names_packages && !names_targets) {
+        if driver.runs_nothing() {
+            selection.extend(["--test", "layer", "--", "--ignored", "recorded::"]);
+        } else if self.device_only || (is_second_driver && !names_packages && !names_targets) {
             selection.extend(DEVICE_AREAS.iter().flat_map(|area| ["--test", area]));
         }
         selection
@@ -75,6 +77,18 @@ pub fn run(args: Args) -> Result<()> {
     cargo
         .envs(stack.variables()?)
         .env("SPV_INSTRUMENT_TEST_SKIPS", skip_list.path());
+    if driver.runs_nothing() {
+        ensure!(
+            args.cargo_args.is_empty(),
+            "this driver has only the one test"
+        );
+        cargo.env(
+            "SPV_INSTRUMENT_TEST_LAUNCHER",
+            serde_json::to_string(&Vec::from_iter(
+                stack.launcher.iter().map(|word| word.to_string_lossy()),
+            ))?,
+        );
+    }
     match registry::install() {
         Ok(path) => _ = cargo.env("SPV_INSTRUMENT_TEST_REGISTRY", path),
         Err(error) => eprintln!("warning: going on without vk.xml: {error:#}"),

@@ -14,6 +14,7 @@ mod manual;
 mod outputs;
 mod report;
 mod run;
+mod selftest;
 mod sink;
 mod wording;
 
@@ -50,6 +51,7 @@ enum Command {
     Info(info::Args),
     Init(init::Args),
     Devices(devices::Args),
+    Selftest(selftest::Args),
     Completions(manual::CompletionsArgs),
     #[command(hide = true)]
     ManPages(manual::ManPagesArgs),
@@ -67,6 +69,7 @@ fn main() -> ExitCode {
         Some(Command::Info(args)) => info::run(args),
         Some(Command::Init(args)) => init::run(args),
         Some(Command::Devices(args)) => devices::run(args),
+        Some(Command::Selftest(args)) => selftest::run(args),
         Some(Command::Completions(args)) => manual::completions(args),
         Some(Command::ManPages(args)) => manual::man_pages(args),
         // clap has required IN and OUT by now.

@@ -14,7 +14,8 @@ macro_rules! stages {
         }
 
         impl Stage {
-            const ALL: &[Self] = &[$(Self::$variant),*];
+            #[doc(hidden)]
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The name used in findings.
             pub const fn name(self) -> &'static str {

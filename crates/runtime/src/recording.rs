@@ -132,7 +132,13 @@ impl Recording {
     pub fn prepare(&mut self) -> (AddressPin, Result<(), Error>) {
         let logged = self.borrow_log();
         let published = self.publish_addresses();
-        (self.trees.pin(), logged.and(published))
+        let (pin, prepared) = (self.trees.pin(), logged.and(published));
+        if !self.follows_addresses || !self.runtime.routes.has_set() {
+            return (pin, prepared);
+        }
+        // Some of the commands may be on the set route.
+        let (snapshot, published) = self.runtime.addresses().pin();
+        (pin.with_snapshot(snapshot), prepared.and(published))
     }
 
     fn borrow_log(&mut self) -> Result<(), Error> {

@@ -138,3 +138,74 @@ fn slang_and_naga_are_checked() {
         @compute @workgroup_size(1) fn main() { result = camera.late + i; }";
     twins.run(&project, &[project.wgsl("bug.wgsl", wgsl)]);
 }
+
+#[test]
+fn a_vector_that_is_read_word_by_word_is_one_read() {
+    let words = [0, 1, 2, 3].map(|n| {
+        format!("%p{n} = OpAccessChain %to_word %row %c{n}\n%w{n} = OpLoad %uint %p{n}\n")
+    });
+    let module = format!(
+        "OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\" %in %out
+        OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %words ArrayStride 16
+        OpDecorate %In Block
+        OpMemberDecorate %In 0 Offset 0
+        OpDecorate %Out Block
+        OpMemberDecorate %Out 0 Offset 0
+        OpDecorate %in DescriptorSet 0
+        OpDecorate %in Binding 0
+        OpDecorate %out DescriptorSet 0
+        OpDecorate %out Binding 1
+        %void = OpTypeVoid
+        %uint = OpTypeInt 32 0
+        %pair = OpTypeVector %uint 2
+        %quad = OpTypeVector %uint 4
+        %c0 = OpConstant %uint 0
+        %c1 = OpConstant %uint 1
+        %c2 = OpConstant %uint 2
+        %c3 = OpConstant %uint 3
+        %c4 = OpConstant %uint 4
+        %words = OpTypeArray %uint %c4
+        %In = OpTypeStruct %words
+        %Out = OpTypeStruct %quad
+        %to_In = OpTypePointer Uniform %In
+        %to_words = OpTypePointer Uniform %words
+        %to_word = OpTypePointer Uniform %uint
+        %to_Out = OpTypePointer StorageBuffer %Out
+        %to_quad = OpTypePointer StorageBuffer %quad
+        %in = OpVariable %to_In Uniform
+        %out = OpVariable %to_Out StorageBuffer
+        %signature = OpTypeFunction %void
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        %row = OpAccessChain %to_words %in %c0
+        {}%low = OpCompositeConstruct %pair %w0 %w1
+        %high = OpCompositeConstruct %pair %w2 %w3
+        %all = OpCompositeConstruct %quad %low %high
+        %result = OpAccessChain %to_quad %out %c0
+        OpStore %result %all
+        OpReturn
+        OpFunctionEnd",
+        words.concat()
+    );
+    let project = spv_instrument_tests::Project::new();
+    let shader = project.assemble("k", &module);
+    let step = |range: u32, expect: &str| {
+        format!(
+            "[[step]]\nshaders = '{}'\ndispatch = 1\nexpect = [{expect}]
+            bindings = [{{ binding = 0, buffer = 'in', range = {range} }}, {{ binding = 1, buffer = 'out' }}]\n",
+            shader.name()
+        )
+    };
+    let scenario = format!(
+        "[buffers]\nin = {{ u32 = {:?} }}\nout = {{ size = 16 }}\n",
+        Vec::from_iter(1..=16)
+    ) + &step(52, "{ buffer = 'out', u32 = [1, 5, 9, 13] }")
+        + &step(
+            48,
+            "{ buffer = 'out', u32 = [1, 5, 0, 0] }, { check = 'buffer-bounds', count = 1, values = { index = 3, limit = 3 } }",
+        );
+    project.run_scenario(&scenario).expect_status(0);
+}

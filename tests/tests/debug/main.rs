@@ -1,6 +1,7 @@
 //! Breakpoints, values, printf, aborts and coverage, on a device.
 
 mod abort;
+mod batches;
 mod breakpoints;
 mod coverage;
 mod exits;

@@ -3,6 +3,7 @@
 mod callbacks;
 mod differential;
 mod faults;
+mod groups;
 mod roots;
 mod wild;
 

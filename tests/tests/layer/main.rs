@@ -25,6 +25,7 @@ mod pipelines;
 mod push_constants;
 mod rays;
 mod readback;
+mod recorded;
 mod recording;
 mod reports;
 #[cfg(target_os = "linux")]

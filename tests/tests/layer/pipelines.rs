@@ -178,3 +178,40 @@ fn a_pipeline_that_may_run_protected_gets_no_stores() {
         .expect("", json!([]))
         .expect_notices(&["protected command buffer"]);
 }
+
+#[test]
+fn early_tests_are_kept_only_where_alpha_to_coverage_is_known_to_be_off() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let mut graphics = Graphics::new(&gpu);
+        let source = format!(
+            "layout(location = 0) out vec4 colour; {}",
+            FRAGMENT.replace("if (", "colour = vec4(1); if (")
+        );
+        graphics
+            .stages
+            .push(gpu.stage(vk::ShaderStageFlags::FRAGMENT, &source));
+        graphics.alpha_to_coverage = variant() == "on";
+        graphics.build(&gpu);
+    });
+    // The Khronos layer warns of an output that has no attachment.
+    let app = app.env("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error").env(
+        "VK_KHRONOS_VALIDATION_MESSAGE_ID_FILTER",
+        "Undefined-Value-ShaderOutputNotConsumed-DynamicRendering",
+    );
+    for (variant, count) in [("off", 1), ("on", 0)] {
+        app.exec_as(variant, &["--dump", variant])
+            .expect_pipelines(1, 0);
+        let files = std::fs::read_dir(app.project.path(variant)).unwrap();
+        let names = files.map(|file| format!("{variant}/{}", file.unwrap().file_name().display()));
+        let texts = names
+            .filter(|name| name.ends_with(".spv"))
+            .map(|name| app.project.shader(&name).disassemble());
+        assert_eq!(
+            texts
+                .filter(|text| text.contains("EarlyFragmentTests"))
+                .count(),
+            count
+        );
+    }
+}

@@ -192,3 +192,69 @@ fn breakpoints_printf_and_coverage_reach_exec() {
         );
     }
 }
+
+#[test]
+fn only_a_hash_leaves_other_shaders_as_they_are() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let (first, other) = (
+            Kernel::new(&gpu),
+            gpu.stage(Stages::COMPUTE, &kernel_source(0, 0).replace("13", "14")),
+        );
+        let second = Kernel {
+            pipeline: gpu.compute(first.layout, other),
+            ..first
+        };
+        gpu.name(second.pipeline, &variant());
+        first.run(&gpu, BREAKS);
+        second.run(&gpu, 14);
+    });
+    let all = app.exec();
+    let [first, second] = [0, 1].map(|nth| all.findings()[nth]["shader"]["hash"].as_str().unwrap());
+    let report = app.exec_as("", &["--only", first, "--dump=shaders"]);
+    report.expect("/shader/hash", json!([first]));
+    assert_eq!(report.summary()["commands_filtered"], 1);
+    let is_instrumented = |hash: &str| {
+        let file = fs::read(app.project.path(&format!("shaders/{hash}.spv")));
+        file.is_ok_and(|bytes| bytes != app.project.read(&format!("shaders/{hash}.original.spv")))
+    };
+    assert_eq!([first, second].map(is_instrumented), [true, false]);
+
+    // A name that comes too late to be checked is not passed over in silence.
+    app.exec_as("0123456789", &["--only=0123456789"])
+        .expect("", json!([]))
+        .expect_notices(&["taken for a shader's hash"]);
+    app.exec_as("0123456789", &["--only=[0]123456789"])
+        .expect("/shader/hash", json!([second]));
+}
+
+#[test]
+fn a_pipeline_that_only_leaves_out_runs_its_own_code() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let kernel = Kernel::new(&gpu);
+        let source =
+            kernel_source(0, 0).replace("atomicAdd(sum, value)", "sum = 7 / (value - 13) + 1");
+        let divides = Kernel {
+            pipeline: gpu.compute(kernel.layout, gpu.stage(Stages::COMPUTE, &source)),
+            ..kernel
+        };
+        gpu.name(kernel.pipeline, "sea");
+        gpu.run(|commands| divides.dispatch(&gpu, commands, BREAKS));
+        println!("gives {}", kernel.sum.words()[0]);
+        kernel.run(&gpu, BREAKS);
+    });
+    let result = |stdout: &str| {
+        stdout
+            .lines()
+            .find(|line| line.contains("gives"))
+            .unwrap()
+            .to_owned()
+    };
+    let filtered = app.exec_as("", &["--only=sea"]);
+    filtered.expect("/pipeline", json!(["sea"]));
+    assert_eq!(
+        result(&filtered.outcome.stdout),
+        result(&app.run("", false).stdout)
+    );
+}

@@ -4,6 +4,8 @@ mod arrays;
 mod buffers;
 mod descriptors;
 mod differential;
+mod early_tests;
+mod fast_paths;
 mod planted;
 mod proofs;
 mod stages;

@@ -8,6 +8,7 @@ mod formats;
 mod goldens;
 mod isolation;
 mod page;
+mod selftest;
 mod suppressions;
 mod verdicts;
 

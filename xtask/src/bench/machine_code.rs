@@ -63,8 +63,11 @@ pub fn run(bench: &Bench) -> Result<()> {
             (&["vertex", "fragment"], pipelines::graphics(bench)?),
         ] {
             if bench.args.quick {
-                jobs.drain(..jobs.len() - 2);
+                jobs.drain(..jobs.len().saturating_sub(2));
             }
+            // A device may lack what a shader needs.
+            let mut plain = compiler.compile(Contender::NoLayer, &jobs)?.into_iter();
+            jobs.retain(|_| plain.next().is_some_and(|outcome| outcome.is_ok()));
             let all = measure(bench, &compiler, contenders, &jobs)?;
             for stage in stages {
                 print_stage(&names, stage, &all);
@@ -81,7 +84,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         println!("\nEach shader's figures are in {}\n", file.display());
     }
     if bench.wants("loop") {
-        loops::run(bench, contenders)?;
+        loops::run(bench)?;
     }
     Ok(())
 }

@@ -8,11 +8,13 @@ mod ratios;
 mod synthetic;
 mod workloads;
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 
+use crate::process;
 use crate::setup::{DriverFlag, Stack};
 use crate::workspace::{self, Profile};
 
@@ -70,6 +72,17 @@ pub fn run(mut args: Args) -> Result<()> {
 }
 
 impl Bench {
+    /// Compiles a file of `bench/shaders` into the scratch folder.
+    fn compile_shader(&self, name: &OsStr) -> Result<PathBuf> {
+        let output = self.scratch.join(format!("{}.spv", name.display()));
+        let mut glslang = self.stack.command("glslangValidator")?;
+        glslang
+            .args(["--target-env", "vulkan1.2", "-o"])
+            .arg(&output);
+        process::capture(glslang.arg(workspace::root().join("bench/shaders").join(name)))?;
+        Ok(output)
+    }
+
     fn wants(&self, name: &str) -> bool {
         self.args.names.is_empty() || self.args.names.iter().any(|wanted| wanted == name)
     }

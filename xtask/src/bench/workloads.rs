@@ -125,18 +125,7 @@ fn build(bench: &Bench) -> Result<PathBuf> {
     for source in workspace::find_files(&workspace::root().join("bench/shaders"), |name| {
         !name.ends_with(".glsl")
     })? {
-        let mut output = bench
-            .scratch
-            .join(source.file_name().unwrap_or_default())
-            .into_os_string();
-        output.push(".spv");
-        let mut glslang = bench.stack.command("glslangValidator")?;
-        process::capture(
-            glslang
-                .args(["--target-env", "vulkan1.2", "-o"])
-                .arg(output)
-                .arg(source),
-        )?;
+        bench.compile_shader(source.file_name().unwrap_or_default())?;
     }
     let package = "spv-instrument-bench";
     workspace::build_program(bench.profile, package, package)

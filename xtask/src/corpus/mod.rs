@@ -1,6 +1,7 @@
 //! Instruments thousands of real shaders and checks that every valid one stays valid.
 
 mod calls;
+mod compilers;
 mod kernels;
 mod pass;
 pub mod sources;
@@ -47,6 +48,9 @@ pub struct Args {
     /// Instead of the passes, run a few hundred kernels on a driver, as they are and instrumented
     #[arg(long, conflicts_with = "flags")]
     dispatch: bool,
+    /// Instead of the passes, have AMD's and NVIDIA's compilers take the modules with all checks
+    #[arg(long, conflicts_with_all = ["flags", "dispatch"])]
+    compile: bool,
     #[command(flatten)]
     driver: DriverFlag,
     /// Make one pass, with these flags for the instrumenter
@@ -96,6 +100,8 @@ pub fn run(args: Args) -> Result<()> {
             stack: validator.stack(),
         };
         kernels.dispatch(&modules)?
+    } else if args.compile {
+        compilers::compile(&binary, &dir, &modules)?
     } else {
         make_passes(&binary, &dir, &args.flags, &modules, &validator)?
     };

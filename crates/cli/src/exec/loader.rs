@@ -36,7 +36,7 @@ fn prepend(command: &mut Command, variable: &str, first: &OsStr) -> Result<()> {
     Ok(())
 }
 
-fn find_library() -> Result<PathBuf> {
+pub fn find_library() -> Result<PathBuf> {
     let name = format!("{}{LIBRARY_STEM}{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
     let mut folder = env::current_exe().context("cannot find this executable")?;
     folder.pop();

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use collector::Collector;
+pub use loader::find_library;
 use settings::LayerFlags;
 use spv_instrument_layer_api::relay;
 use spv_instrument_layer_api::settings::{COVERAGE, EAGER};

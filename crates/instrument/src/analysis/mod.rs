@@ -17,6 +17,6 @@ pub(crate) use entry::{Entry, Exit};
 pub(crate) use involves::Involves;
 pub(crate) use path::{Count, ElementName, Path, PathStep, StepKind, chain_shape};
 pub(crate) use program::Program;
-pub(crate) use queries::{functions_of, may_abort, passed, pointer_class};
+pub(crate) use queries::{CAPABILITY_ABORT, functions_of, may_abort, passed, pointer_class};
 pub(crate) use ranges::{Counter, Limit};
 pub(crate) use uses::{Uses, is_pure};

@@ -64,9 +64,11 @@ fn is_vector_access(op: Op) -> bool {
     )
 }
 
-/// Whether the module has the capability `AbortKHR`, which is newer than the `spirv` crate.
+/// `AbortKHR`, which is newer than the `spirv` crate.
+pub(crate) const CAPABILITY_ABORT: u32 = 5120;
+
 pub(crate) fn may_abort(module: &Module) -> bool {
     module
         .section(Section::Capabilities)
-        .any(|inst| inst.literal(0) == 5120)
+        .any(|inst| inst.literal(0) == CAPABILITY_ABORT)
 }

@@ -11,6 +11,7 @@ mod rolled;
 mod spans;
 
 use spv_instrument_ir::{Id, Inst, Region};
+use spv_instrument_report::{Check, Site};
 
 use crate::{
     analysis::may_abort,
@@ -21,10 +22,16 @@ use spans::Span;
 /// Call it once the guards are applied, and every instruction of the input has its last form.
 pub(crate) fn add(context: &mut Context<'_>, guard_ends: &GuardEnds) {
     let mut expected = std::mem::take(&mut context.expected);
-    // These write records in place, and a copy would double what is slowest to compile.
-    let writes_in_place = context.options.eager || !context.options.breakpoints.is_empty();
+    // These add much code that a copy would keep, and so double what is slowest to compile.
+    let is_bulky = |site: &Site| {
+        matches!(
+            site.check,
+            Check::SharedRace | Check::NanOutput | Check::Breakpoint
+        )
+    };
+    let has_bulk = context.options.eager || context.manifest.sites.iter().any(is_bulky);
     // An abort has changed the blocks beyond what the input tells.
-    if writes_in_place || may_abort(context.input) {
+    if has_bulk || may_abort(context.input) {
         return;
     }
     expected.retain(|&(_, valid)| context.module.constant(valid).is_none());

@@ -27,7 +27,15 @@ pub struct AddressTable {
 #[derive(Debug)]
 #[must_use]
 pub struct AddressPin {
-    _version: Arc<()>,
+    /// The set route's snapshot, and the address route's tree.
+    versions: [Option<Arc<()>>; 2],
+}
+
+impl AddressPin {
+    pub(crate) fn with_snapshot(mut self, other: Self) -> Self {
+        [self.versions[0], _] = other.versions;
+        self
+    }
 }
 
 struct Table {
@@ -107,7 +115,7 @@ impl AddressTable {
         let published = table.publish_snapshot();
         (
             AddressPin {
-                _version: table.snapshots.pin(),
+                versions: [Some(table.snapshots.pin()), None],
             },
             published,
         )
@@ -184,11 +192,7 @@ impl Versions {
 
     pub fn pin(&self) -> AddressPin {
         AddressPin {
-            _version: self
-                .0
-                .back()
-                .map(|(pins, _)| Arc::clone(pins))
-                .unwrap_or_default(),
+            versions: [None, self.0.back().map(|(pins, _)| Arc::clone(pins))],
         }
     }
 

@@ -11,6 +11,17 @@ use spv_instrument_tests::{Outcome, Project, build_dir, repository};
 
 const VARIANT: &str = "LAYER_TEST_VARIANT";
 
+/// Set where the driver runs nothing. A test then ends with its application's first run.
+pub const RECORD_ONLY: &str = "LAYER_TEST_RECORD_ONLY";
+/// What it prints if the layer checked a pipeline.
+pub const RECORDED: &str = "recorded with checks";
+
+/// The words that go before a program for such a driver.
+pub fn launcher() -> Vec<String> {
+    let words = env::var("SPV_INSTRUMENT_TEST_LAUNCHER");
+    words.map_or(Vec::new(), |words| serde_json::from_str(&words).unwrap())
+}
+
 /// In the application: what the test asked of this run.
 pub fn variant() -> String {
     env::var(VARIANT).unwrap()
@@ -47,7 +58,11 @@ impl App {
     /// The application's command line.
     pub fn words(&self) -> [String; 5] {
         let test = thread::current().name().unwrap().to_owned();
-        let program = env::current_exe().unwrap().display().to_string();
+        // Behind a launcher, the current executable is that.
+        let program = std::path::absolute(env::args_os().next().unwrap())
+            .unwrap()
+            .display()
+            .to_string();
         [
             program,
             "--exact".into(),
@@ -111,13 +126,46 @@ impl App {
             .args(["exec", "--format=json", "--output=report.json"])
             .args(options)
             .arg("--");
-        let outcome = Outcome::of(self.prepare(&mut command, variant).args(self.words()));
-        Report::new(outcome, &self.project.read_text("report.json"))
+        let outcome = Outcome::of(
+            self.prepare(&mut command, variant)
+                .args(launcher())
+                .args(self.words()),
+        );
+        let report = Report::new(outcome, &self.project.read_text("report.json"));
+        if env::var_os(RECORD_ONLY).is_some() {
+            self.end_recording(&report);
+        }
+        report
+    }
+
+    /// The application's own assertions on its results fail, with the status of a panic.
+    fn end_recording(&self, report: &Report) -> ! {
+        let Outcome { status, stderr, .. } = &report.outcome;
+        let has_fault = [
+            "the Khronos layer says",
+            "the driver refused",
+            "a bug in spv-instrument",
+        ]
+        .iter()
+        .any(|text| stderr.contains(text));
+        assert!(
+            matches!(status, Some(0 | 1 | 3 | 101)) && !has_fault,
+            "{}",
+            report.outcome
+        );
+        if report.summary()["pipelines_checked"] != 0 {
+            println!("{RECORDED}");
+        }
+        fs::remove_dir_all(self.project.dir()).unwrap();
+        process::exit(0);
     }
 
     /// Runs it with no help from `exec`: with the layer from the build folder, or with none.
     #[track_caller]
     pub fn run(&self, variant: &str, layered: bool) -> Outcome {
+        if env::var_os(RECORD_ONLY).is_some() {
+            self.try_exec(variant, &[]);
+        }
         let [program, arguments @ ..] = self.words();
         let mut command = self.project.tool(program);
         self.prepare(&mut command, variant).args(arguments);

@@ -8,7 +8,7 @@ mod objects;
 mod tables;
 mod work;
 
-pub use app::{App, Report, fail_call, variant};
+pub use app::{App, RECORD_ONLY, RECORDED, Report, fail_call, launcher, variant};
 pub use gpu::{Config, Gpu};
 pub use heaps::{Mapping, Newer};
 pub use objects::{Buffer, PUSH_CONSTANTS, Stage};

@@ -95,6 +95,7 @@ pub struct Graphics {
     /// Makes it a library.
     pub parts: Parts,
     pub robust: bool,
+    pub alpha_to_coverage: bool,
     pub render_pass: vk::RenderPass,
     pub allocator: Option<vk::AllocationCallbacks<'static>>,
 }
@@ -156,7 +157,8 @@ impl Graphics {
             .scissors(&[AREA]);
         let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+            .rasterization_samples(vk::SampleCountFlags::TYPE_1)
+            .alpha_to_coverage_enable(self.alpha_to_coverage);
         let (depth, dynamic) = (
             Default::default(),
             vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&self.dynamic),

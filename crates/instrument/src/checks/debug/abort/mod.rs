@@ -11,12 +11,10 @@ use super::{
     flow::{Flow, Flows},
 };
 use crate::{
-    analysis::{Entry, functions_of},
+    analysis::{CAPABILITY_ABORT, Entry, functions_of},
     emit::{At, Context},
 };
 use message::Messages;
-
-const CAPABILITY_ABORT: u32 = 5120;
 
 pub(super) fn run<'m>(context: &mut Context<'m>, flows: &Flows<'m>) {
     let program = context.program;
