@@ -17,12 +17,17 @@ pub fn repository() -> &'static Path {
 pub fn build_dir() -> &'static Path {
     static DIR: LazyLock<PathBuf> = LazyLock::new(|| {
         // This executable is TARGET/PROFILE/deps/NAME.
-        let executable = env::current_exe().unwrap();
+        let executable = this_executable();
         let dir = executable.ancestors().nth(2).unwrap();
         build(dir, &[]);
         dir.to_owned()
     });
     &DIR
+}
+
+/// The test's own. `current_exe` would give the launcher that some drivers need.
+pub fn this_executable() -> PathBuf {
+    std::path::absolute(env::args_os().next().unwrap()).unwrap()
 }
 
 /// The `spv-instrument` executable.

@@ -57,7 +57,14 @@ impl Args {
         // Naming the tests' package instead would change the features, and so build them again.
         let mut selection = Vec::from_iter((!names_packages).then_some("--workspace"));
         if driver.runs_nothing() {
-            selection.extend(["--test", "layer", "--", "--ignored", "recorded::"]);
+            selection.extend([
+                "--test",
+                "layer",
+                "--",
+                "--ignored",
+                "--nocapture",
+                "recorded::",
+            ]);
         } else if self.device_only || (is_second_driver && !names_packages && !names_targets) {
             selection.extend(DEVICE_AREAS.iter().flat_map(|area| ["--test", area]));
         }

@@ -11,8 +11,8 @@ use spv_instrument_tests::Outcome;
 
 use crate::support::{RECORD_ONLY, RECORDED, launcher};
 
-/// These crash, hang or fail calls on purpose, need results, or have no application.
-const LEFT_OUT: [&str; 10] = [
+/// These crash, hang or fail calls on purpose, need results, or start their application themselves.
+const LEFT_OUT: [&str; 12] = [
     "coverage_of_commands::",
     "descriptor_model::",
     "endings::",
@@ -21,8 +21,10 @@ const LEFT_OUT: [&str; 10] = [
     "panics::",
     "readback::",
     "recorded::",
+    "reports::",
     "scale::",
     "scenarios::",
+    "verdicts::a_child",
 ];
 const LEAST_RECORDED: usize = 40;
 

@@ -1,8 +1,8 @@
 //! Lets breaks and printfs that follow one another share a record writer, since drivers inline each.
 //!
 //! A site keeps its values in the next free slot, and the slots are written before a loop, a barrier
-//! or anything else that might not end or that others could see. So lines keep their order, and an
-//! invocation that never ends has written all that it reached.
+//! or anything else that might not end. So an invocation's lines keep their order, and one that never
+//! ends has written all that it reached.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spv_instrument_ir::{Function, Id, Inst, Instruction, Module, spirv::Op};
@@ -114,7 +114,7 @@ impl Context<'_> {
 struct Planner<'a> {
     glsl: &'a [Id],
     writers: FxHashSet<Id>,
-    /// The input's functions that are sure to return, with nothing that others could see.
+    /// The input's functions that are sure to return, and have no site.
     quiet: FxHashSet<Id>,
 }
 

@@ -7,7 +7,7 @@ use std::{env, fs, thread};
 
 use ash::vk;
 use serde_json::{Value, json};
-use spv_instrument_tests::{Outcome, Project, build_dir, repository};
+use spv_instrument_tests::{Outcome, Project, build_dir, repository, this_executable};
 
 const VARIANT: &str = "LAYER_TEST_VARIANT";
 
@@ -58,11 +58,7 @@ impl App {
     /// The application's command line.
     pub fn words(&self) -> [String; 5] {
         let test = thread::current().name().unwrap().to_owned();
-        // Behind a launcher, the current executable is that.
-        let program = std::path::absolute(env::args_os().next().unwrap())
-            .unwrap()
-            .display()
-            .to_string();
+        let program = this_executable().display().to_string();
         [
             program,
             "--exact".into(),
@@ -75,7 +71,11 @@ impl App {
     /// Gives `command` the application's environment.
     pub fn prepare<'a>(&self, command: &'a mut Command, variant: &str) -> &'a mut Command {
         let inherited = env::var_os("VK_ADD_LAYER_PATH").unwrap_or_default();
-        let folders = env::split_paths(&inherited).chain([FAULTY_LAYER.clone()]);
+        // Processes that each run one test would build it over one another.
+        let faulty = env::var_os(RECORD_ONLY)
+            .is_none()
+            .then(|| FAULTY_LAYER.clone());
+        let folders = env::split_paths(&inherited).chain(faulty);
         command
             .env(VARIANT, variant)
             .env("VK_ADD_LAYER_PATH", env::join_paths(folders).unwrap())

@@ -93,12 +93,15 @@ impl Gpu {
             .instance
             .get_physical_device_memory_properties(self.physical)
             .memory_types;
-        let is_coherent = |ty: &vk::MemoryType| {
-            ty.property_flags
-                .contains(vk::MemoryPropertyFlags::HOST_COHERENT)
+        let needs = self.get_buffer_memory_requirements(handle);
+        let fits = |&index: &u32| {
+            needs.memory_type_bits >> index & 1 != 0
+                && types[index as usize]
+                    .property_flags
+                    .contains(vk::MemoryPropertyFlags::HOST_COHERENT)
         };
-        allocation.memory_type_index = types.iter().position(is_coherent).unwrap() as u32;
-        allocation.allocation_size = self.get_buffer_memory_requirements(handle).size;
+        allocation.memory_type_index = (0..32).find(fits).unwrap();
+        allocation.allocation_size = needs.size;
         let memory = self.allocate_memory(&allocation, None).unwrap();
         self.bind_buffer_memory(handle, memory, 0).unwrap();
         let mapped = self
