@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -90,16 +90,18 @@ impl<'a> Compiler<'a> {
             if outcomes.len() - before < batch.len() {
                 let stderr = String::from_utf8_lossy(&output.stderr);
                 outcomes.push(Err(format!("{}: {}", output.status, stderr.trim())));
-            } else if let Contender::Ours(_) = contender {
-                // The layer falls back on the original where the driver refuses its own.
-                let summary = apps::summary(&report)?;
-                let is_whole =
-                    summary["pipelines_unchecked"] == 0 && summary["pipelines_checked"] != 0;
-                ensure!(
-                    is_whole,
-                    "not all was checked:\n{}",
-                    fs::read_to_string(&report)?
-                );
+            } else if let Contender::Ours(_) = contender
+                && apps::summary(&report)?["pipelines_unchecked"] != 0
+            {
+                // The layer has fallen back on an original, as where the driver refuses its own.
+                outcomes.truncate(before);
+                match batch.split_at(batch.len() / 2) {
+                    ([], _) => outcomes.push(Err(fs::read_to_string(&report)?)),
+                    (first, second) => {
+                        outcomes.extend(self.compile(contender, first)?);
+                        outcomes.extend(self.compile(contender, second)?);
+                    }
+                }
             }
         }
         Ok(outcomes)

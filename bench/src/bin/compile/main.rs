@@ -6,13 +6,22 @@ mod compiler;
 mod shaders;
 mod statistics;
 
-use std::{io, path::PathBuf, time::Instant};
+use std::{
+    io, iter,
+    path::PathBuf,
+    process,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{compiler::Compiler, shaders::Shader};
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// One compute shader, a vertex shader with its fragment shader, or a lone shader of another stage.
 #[derive(Deserialize)]
@@ -26,7 +35,17 @@ struct Job {
 
 fn main() -> Result<()> {
     let compiler = Compiler::open()?;
+    let (progress, watched) = mpsc::channel();
+    thread::spawn(move || {
+        if iter::repeat_with(|| watched.recv_timeout(PATIENCE)).find_map(Result::err)
+            == Some(RecvTimeoutError::Timeout)
+        {
+            eprintln!("the compiler took more than {PATIENCE:?}");
+            process::abort();
+        }
+    });
     for line in io::stdin().lines() {
+        progress.send(())?;
         let outcome = compile(&compiler, &serde_json::from_str(&line?)?);
         let line = outcome.unwrap_or_else(|error| json!({ "error": format!("{error:#}") }));
         println!("{line}");

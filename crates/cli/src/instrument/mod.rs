@@ -49,7 +49,7 @@ pub struct Args {
     /// Where to write the manifest [default: OUT.json]
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
-    /// With --route address: add the code with which the layer checks descriptors, to inspect it
+    /// With --route address: instrument as the layer would for a plain pipeline, to inspect the code
     #[arg(long, hide = true)]
     as_layer: bool,
     #[command(flatten)]
@@ -188,6 +188,14 @@ impl Job {
         options.descriptors = options
             .descriptors
             .and_then(|_| Descriptors::assumed(&input));
+        if let Some(descriptors) = &options.descriptors {
+            options.valid_buffers = descriptors
+                .bindings
+                .iter()
+                .map(|&(binding, _)| binding)
+                .collect();
+            (options.specialization, options.early_tests) = (Some(Vec::new()), true);
+        }
         let instrumented = instrument(&input, &options).with_context(|| input_name(&self.input))?;
         accept(&instrumented.manifest)?;
         let module: &[u8] = bytemuck::cast_slice(&instrumented.words);

@@ -24,19 +24,19 @@ impl<'m> At<'_, 'm> {
         let incoming = [(start, blocks.before), (next, blocks.latch)];
         self.module.add_phi(blocks.header, uint, counter, &incoming);
         let goes_on = self.at_end(blocks.header).less(counter, end);
-        self.close_loop(&blocks, goes_on);
+        self.close_loop(&blocks, blocks.header, goes_on);
         build(&mut self.at_end(blocks.body), counter);
     }
 
-    /// Runs what `build` writes as long as what `test` writes, without a branch, gives true.
+    /// Runs what `build` writes, and again as long as what `test` writes, without a branch, gives true.
     pub fn repeat_while(
         &mut self,
-        test: impl FnOnce(&mut At<'_, 'm>) -> Id,
         build: impl FnOnce(&mut At<'_, 'm>),
+        test: impl FnOnce(&mut At<'_, 'm>) -> Id,
     ) {
         let blocks = self.open_loop();
-        let goes_on = test(&mut self.at_end(blocks.header));
-        self.close_loop(&blocks, goes_on);
+        let goes_on = test(&mut self.at_end(blocks.latch));
+        self.close_loop(&blocks, blocks.latch, goes_on);
         build(&mut self.at_end(blocks.body));
     }
 
@@ -52,17 +52,22 @@ impl<'m> At<'_, 'm> {
         }
     }
 
-    fn close_loop(&mut self, blocks: &Loop, goes_on: Id) {
+    /// `tested_in` is the header or the latch.
+    fn close_loop(&mut self, blocks: &Loop, tested_in: Block, goes_on: Id) {
         let module = &mut self.module;
         let [header, body, latch, merge] = [blocks.header, blocks.body, blocks.latch, blocks.merge]
             .map(|block| module.label(block).0);
-        let [test, back_edge] =
-            [blocks.header, blocks.latch].map(|block| module.terminator(block).inst());
+
         let control = LoopControl::DONT_UNROLL.bits();
         module
             .at_end(blocks.header)
             .emit(Op::LoopMerge, &[merge, latch, control]);
-        module.replace(test, Op::BranchConditional, &[goes_on.0, body, merge]);
-        module.replace(back_edge, Op::Branch, &[header]);
+        for (block, next) in [(blocks.header, body), (blocks.latch, header)] {
+            let branch = module.terminator(block).inst();
+            match block == tested_in {
+                true => module.replace(branch, Op::BranchConditional, &[goes_on.0, next, merge]),
+                false => module.replace(branch, Op::Branch, &[next]),
+            }
+        }
     }
 }

@@ -175,6 +175,14 @@ impl Join {
 }
 
 fn can_join(module: &Module, id: Id, is_inside: &impl Fn(Id) -> bool, depth: u32) -> bool {
+    // Mesa gives a logical copy its source's type.
+    if is_inside(id)
+        && module
+            .def(id)
+            .is_some_and(|def| def.op() == Op::CopyLogical)
+    {
+        return false;
+    }
     let Some(def) = module
         .def(id)
         .filter(|_| is_inside(id) && !is_plain(module, module.type_of(id), MOST_DEPTH))

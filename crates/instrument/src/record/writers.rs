@@ -131,12 +131,12 @@ impl At<'_, '_> {
                 .reduce(|a, b| at.number(Op::BitwiseAnd, &[a, b]));
             at.less(common.unwrap_or(none), none)
         };
-        if let [_] = all {
-            let failed = has_failure(self);
-            self.when(failed, |at| at.write_first(all, delivery));
-        } else {
-            self.repeat_while(has_failure, |at| at.write_first(all, delivery));
-        }
+        // Mesa can take exponential time over a test at a loop's head that comes from a long chain.
+        let failed = has_failure(self);
+        self.when(failed, |at| match all {
+            [_] => at.write_first(all, delivery),
+            _ => at.repeat_while(|at| at.write_first(all, delivery), has_failure),
+        });
     }
 
     /// Writes the first failure that is kept, and forgets it: a demoted invocation has another exit.

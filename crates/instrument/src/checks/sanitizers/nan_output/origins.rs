@@ -153,7 +153,7 @@ impl<'m> Origins<'m> {
             Role::Spells => [add_site(&mut at, inst, MADE_HERE)[0], given],
             Role::Computes => add_site(&mut at, inst, MADE_HERE),
         };
-        let inherits_nan = at.compare_bits(Op::ULessThan, inherited, INFINITE.into());
+
         if self.floats.count(at.input.type_of(result)) > MAX_TESTED_PARTS {
             let is_known = at.less(inherited, self.none);
             return at.select(
@@ -162,15 +162,19 @@ impl<'m> Origins<'m> {
                 if op == Op::Load { own_nan } else { self.none },
             );
         }
-        let of_nan = at.select(inherits_nan, inherited, own_nan);
-        let mut of_infinity = own_infinity;
-        if inherited != self.none {
-            let (inherits, mark) = (at.less(inherited, self.none), at.uint(INFINITE));
-            let marked = at.number(Op::BitwiseOr, &[inherited, mark]);
-            of_infinity = at.select(inherits, marked, own_infinity);
-        }
         let [has_nan, not_finite] = self.floats.classify(&mut at, result);
-        let origin = at.select(has_nan, of_nan, of_infinity);
+        let mut origin = at.select(has_nan, own_nan, own_infinity);
+        if inherited != self.none {
+            // A NaN inherits only from a NaN.
+            let [zero, infinite] = [0, INFINITE].map(|word| at.uint(word));
+            let (mark, limit) = (
+                at.select(has_nan, zero, infinite),
+                at.select(has_nan, infinite, self.none),
+            );
+            let marked = at.number(Op::BitwiseOr, &[inherited, mark]);
+            let inherits = at.less(marked, limit);
+            origin = at.select(inherits, marked, origin);
+        }
         at.select(not_finite, origin, self.none)
     }
 
