@@ -6,6 +6,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=manifest.json.in");
     let library = match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
         "windows" => r".\\VkLayer_SPV_instrument.dll",
+        // These never unload a library that has thread-local variables.
         "macos" | "ios" => "./libVkLayer_SPV_instrument.dylib",
         _ => {
             // The loader unloads a layer with its last instance, but a report spans the process.

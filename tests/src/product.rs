@@ -13,9 +13,12 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The folder that holds the binary and the layer, built once per process in the tests' profile.
+/// The folder that holds the binary and the layer. Unless a cross build names it, they are built once per process in the tests' profile.
 pub fn build_dir() -> &'static Path {
     static DIR: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(built) = env::var_os("SPV_INSTRUMENT_TEST_BUILD") {
+            return built.into();
+        }
         // This executable is TARGET/PROFILE/deps/NAME.
         let executable = this_executable();
         let dir = executable.ancestors().nth(2).unwrap();
@@ -41,15 +44,11 @@ pub fn example(name: &str) -> PathBuf {
     build_dir().join(format!("examples/{name}{}", env::consts::EXE_SUFFIX))
 }
 
-/// Runs `cargo xtask install --debug` into `prefix`.
-pub fn install(prefix: &Path) {
+/// `cargo xtask`, with the tests' own folder of builds.
+pub fn xtask() -> Command {
     let mut cargo = cargo(build_dir());
-    Outcome::of(
-        cargo
-            .args(["xtask", "install", "--debug", "--prefix"])
-            .arg(prefix),
-    )
-    .expect_status(0);
+    cargo.arg("xtask").env("NO_COLOR", "1");
+    cargo
 }
 
 /// Builds into the profile's folder `dir`.

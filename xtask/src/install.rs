@@ -1,6 +1,5 @@
 //! Lays the product out under a prefix. No file there names the prefix, so it can be moved.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,25 +8,12 @@ use anyhow::{Context, Result};
 use spv_instrument_layer_api::{LIBRARY_STEM, MANIFEST_FILE, manifest};
 
 use crate::header::HEADER;
+use crate::platform::Platform;
 use crate::process;
 use crate::workspace::{self, Profile};
 
 const C_LIBRARY_STEM: &str = "spv_instrument_c";
-/// Windows looks for a program's libraries beside it.
-const SHARED_LIBRARIES: &str = if cfg!(windows) { "bin" } else { "lib" };
-const LINK_LIBRARIES: &[&str] = if cfg!(target_env = "msvc") {
-    &["spv_instrument_c.lib", "spv_instrument_c.dll.lib"]
-} else if cfg!(windows) {
-    &["libspv_instrument_c.a", "libspv_instrument_c.dll.a"]
-} else {
-    &["libspv_instrument_c.a"]
-};
-/// What Rust's standard library needs of a program that links it statically.
-const SYSTEM_LIBRARIES: &str = if cfg!(windows) {
-    "-lkernel32 -lntdll -luserenv -lws2_32 -ldbghelp"
-} else {
-    "-lpthread -ldl -lm"
-};
+
 const COMPLETIONS: [(&str, &str); 4] = [
     ("bash", "share/bash-completion/completions/spv-instrument"),
     ("zsh", "share/zsh/site-functions/_spv-instrument"),
@@ -37,7 +23,16 @@ const COMPLETIONS: [(&str, &str); 4] = [
     ),
     ("powershell", "share/powershell/spv-instrument.ps1"),
 ];
+pub const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 const DOCUMENTS: &str = "share/doc/spv-instrument";
+const PAGES: [&str; 4] = ["README.md", "CHANGELOG.md", "ARCHITECTURE.md", "docs"];
+/// The folders that become the manual's one folder of examples.
+const EXAMPLES: [&str; 4] = [
+    "examples",
+    "crates/capi/examples",
+    "crates/ir/examples",
+    "crates/runtime/examples",
+];
 
 /// Build and install the CLI, the layer, the C library, includes, completions and the manual
 #[derive(clap::Args)]
@@ -68,7 +63,7 @@ impl ProfileFlag {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    install(&args.prefix, args.profile.get())?;
+    install(&args.prefix, &Build::of_host(args.profile.get())?)?;
     eprintln!(
         "installed; put {} on PATH",
         args.prefix.join("bin").display()
@@ -76,49 +71,70 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// Builds the product and installs it under `prefix`.
-pub fn install(prefix: &Path, profile: Profile) -> Result<()> {
-    let cli = workspace::build(profile)?;
-    let prefix = Prefix(prefix);
-    prefix.copy(&cli, "bin")?;
-    prefix.add_layer(&cli)?;
-    prefix.add_c_library(&cli)?;
+/// The product, as cargo left it.
+pub struct Build<'a> {
+    pub platform: Platform,
+    /// The libraries lie beside it.
+    pub cli: PathBuf,
+    /// Gives the command that starts one of its programs on this machine.
+    pub start: &'a dyn Fn(&Path) -> Command,
+}
+
+impl Build<'_> {
+    pub fn of_host(profile: Profile) -> Result<Self> {
+        Ok(Self {
+            platform: Platform::HOST,
+            cli: workspace::build(profile)?,
+            start: &|program| Command::new(program),
+        })
+    }
+}
+
+pub fn install(root: &Path, build: &Build<'_>) -> Result<()> {
+    let (prefix, cli) = (Prefix { root, build }, || (build.start)(&build.cli));
+    prefix.copy(&build.cli, "bin")?;
+    prefix.add_layer()?;
+    prefix.add_c_library()?;
     prefix.copy_folder("include", "include")?;
     for (shell, file) in COMPLETIONS {
-        prefix.write(
-            file,
-            &process::capture(Command::new(&cli).args(["completions", shell]))?,
-        )?;
+        prefix.write(file, &process::capture(cli().args(["completions", shell]))?)?;
     }
-    process::run(
-        Command::new(&cli)
-            .arg("man-pages")
-            .arg(prefix.folder("share/man/man1")?),
-    )?;
+    process::run(cli().arg("man-pages").arg(prefix.folder("share/man/man1")?))?;
     prefix.add_documents()
 }
 
-struct Prefix<'a>(&'a Path);
+struct Prefix<'a> {
+    root: &'a Path,
+    build: &'a Build<'a>,
+}
 
 impl Prefix<'_> {
-    fn add_layer(&self, cli: &Path) -> Result<()> {
-        let library = format!("{DLL_PREFIX}{LIBRARY_STEM}{DLL_SUFFIX}");
-        self.copy(&cli.with_file_name(&library), SHARED_LIBRARIES)?;
-        let relative = ["..", "..", "..", SHARED_LIBRARIES, &library];
+    fn add_layer(&self) -> Result<()> {
+        let Build { platform, cli, .. } = self.build;
+        let (folder, library) = (
+            platform.shared_library_folder(),
+            platform.shared_library(LIBRARY_STEM),
+        );
+        self.copy(&cli.with_file_name(&library), folder)?;
+        let separator = if platform.is_windows() { r"\" } else { "/" };
         self.write(
             &format!("share/vulkan/explicit_layer.d/{MANIFEST_FILE}"),
-            &manifest(&relative.join(std::path::MAIN_SEPARATOR_STR)),
+            &manifest(&["..", "..", "..", folder, &library].join(separator)),
         )
     }
 
-    fn add_c_library(&self, cli: &Path) -> Result<()> {
-        let library = format!("{DLL_PREFIX}{C_LIBRARY_STEM}{DLL_SUFFIX}");
-        self.copy(&cli.with_file_name(library), SHARED_LIBRARIES)?;
-        for library in LINK_LIBRARIES {
+    fn add_c_library(&self) -> Result<()> {
+        let Build { platform, cli, .. } = self.build;
+        let library = platform.shared_library(C_LIBRARY_STEM);
+        self.copy(
+            &cli.with_file_name(library),
+            platform.shared_library_folder(),
+        )?;
+        for library in platform.link_libraries(C_LIBRARY_STEM) {
             self.copy(&cli.with_file_name(library), "lib")?;
         }
         self.copy(&workspace::root().join(HEADER), "include")?;
-        let version = env!("CARGO_PKG_VERSION");
+        let (version, system) = (env!("CARGO_PKG_VERSION"), platform.system_libraries());
         let description = format!(
             "prefix=${{pcfiledir}}/../..\n\
              \n\
@@ -127,34 +143,44 @@ impl Prefix<'_> {
              Version: {version}\n\
              Cflags: -I${{prefix}}/include\n\
              Libs: -L${{prefix}}/lib -l{C_LIBRARY_STEM}\n\
-             Libs.private: {SYSTEM_LIBRARIES}\n"
+             Libs.private: {system}\n"
         );
         self.write("lib/pkgconfig/spv-instrument.pc", &description)
     }
 
     fn add_documents(&self) -> Result<()> {
-        for file in [
-            "CHANGELOG.md",
-            "README.md",
-            "ARCHITECTURE.md",
-            "LICENSE-APACHE",
-            "LICENSE-MIT",
-        ] {
-            self.copy(&workspace::root().join(file), DOCUMENTS)?;
+        let root = workspace::root();
+        for licence in LICENCES {
+            self.copy(&root.join(licence), DOCUMENTS)?;
         }
-        self.copy_folder("docs", &format!("{DOCUMENTS}/docs"))?;
-        self.copy_folder("crates/capi/examples", &format!("{DOCUMENTS}/examples"))
+        for folder in EXAMPLES {
+            self.copy_folder(folder, &format!("{DOCUMENTS}/examples"))?;
+        }
+        for path in PAGES {
+            for page in workspace::find_files(&root.join(path), |_| true)? {
+                let text = EXAMPLES
+                    .iter()
+                    .fold(fs::read_to_string(&page)?, |text, folder| {
+                        text.replace(&format!("](../{folder}/"), "](../examples/")
+                    });
+                self.write(
+                    &format!("{DOCUMENTS}/{}", page.strip_prefix(&root)?.display()),
+                    &text,
+                )?;
+            }
+        }
+        Ok(())
     }
 
     fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
-        let folder = self.0.join(name);
+        let folder = self.root.join(name);
         fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         Ok(folder)
     }
 
     fn write(&self, name: &str, text: &str) -> Result<()> {
         self.folder(Path::new(name).parent().unwrap_or(Path::new("")))?;
-        fs::write(self.0.join(name), text).with_context(|| format!("cannot write {name}"))
+        fs::write(self.root.join(name), text).with_context(|| format!("cannot write {name}"))
     }
 
     fn copy(&self, file: &Path, folder: impl AsRef<Path>) -> Result<()> {

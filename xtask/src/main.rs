@@ -9,6 +9,7 @@ mod codegen;
 mod compiler;
 mod contender;
 mod corpus;
+mod cross;
 mod demo;
 mod dist;
 mod env;
@@ -16,11 +17,13 @@ mod fuzz;
 mod header;
 mod install;
 mod parse;
+mod platform;
 mod process;
 mod release_check;
 mod setup;
 mod shaders;
 mod test;
+mod windows;
 mod workspace;
 
 use std::process::ExitCode;
@@ -43,6 +46,8 @@ enum Task {
     Header(header::Args),
     Install(install::Args),
     Dist(dist::Args),
+    Cross(cross::Args),
+    Windows(windows::Args),
     ReleaseCheck(release_check::Args),
     Parse(parse::Args),
 }
@@ -61,6 +66,8 @@ fn main() -> ExitCode {
         Task::Header(args) => header::run(args),
         Task::Install(args) => install::run(args),
         Task::Dist(args) => dist::run(args),
+        Task::Cross(args) => cross::run(args),
+        Task::Windows(args) => windows::run(args),
         Task::ReleaseCheck(args) => release_check::run(args),
         Task::Parse(args) => parse::run(args),
     };

@@ -7,11 +7,16 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::install::Build;
 use crate::setup::{DriverFlag, Stack};
 use crate::workspace::{self, Profile};
-use crate::{dist, process};
+use crate::{dist, process, windows};
 
-/// Check the archive, the crates from `cargo package`, and `cargo install --git` of the last commit
+/// The most that an archive may hold, so that it can be taken to any machine.
+const MAX_ARCHIVE_BYTES: u64 = 30_000_000;
+
+/// Check the archive, the wheel, the crates from `cargo package`, `cargo install --git` of the last
+/// commit, and Windows under Wine
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -29,8 +34,19 @@ pub fn run(args: Args) -> Result<()> {
     let outside = TempDir::with_prefix("spv-instrument-release-")?;
     let dir = outside.path();
 
-    let prefix = unpack(&dist::archive(Profile::Debug)?, &dir.join("archive"))?;
-    try_out(&prefix, Layer::Installed, &stack)?;
+    let packages = dist::pack(&Build::of_host(Profile::Release)?, &dir.join("dist"))?;
+    let size = packages.archive.metadata()?.len();
+    ensure!(size <= MAX_ARCHIVE_BYTES, "the archive has {size} bytes");
+    try_out(
+        &unpack(&packages.archive, &dir.join("archive"))?,
+        Layer::Installed,
+        &stack,
+    )?;
+    try_out(
+        &install_wheel(&packages.wheel, &dir.join("venv"))?,
+        Layer::Installed,
+        &stack,
+    )?;
 
     let (prefix, checkout) = (dir.join("git"), workspace::root());
     let url = format!("file://{}", checkout.display());
@@ -42,7 +58,10 @@ pub fn run(args: Args) -> Result<()> {
         Layer::Absent,
         &stack,
     )?;
-    eprintln!("the archive, the git install and the packaged crates all work");
+    windows::run(windows::Args::default())?;
+    eprintln!(
+        "the archive of {size} bytes, the wheel, the git install, the packaged crates and Windows all work"
+    );
     Ok(())
 }
 
@@ -54,6 +73,17 @@ fn unpack(archive: &Path, dir: &Path) -> Result<PathBuf> {
         tar.current_dir(dir)
             .args(["--strip-components", "1", "-xf"])
             .arg(archive),
+    )?;
+    Ok(dir.to_owned())
+}
+
+/// Installs a wheel in the new virtual environment `dir`.
+fn install_wheel(wheel: &Path, dir: &Path) -> Result<PathBuf> {
+    process::run(Command::new("python3").args(["-m", "venv"]).arg(dir))?;
+    process::run(
+        Command::new(dir.join("bin/pip"))
+            .args(["install", "--no-index"])
+            .arg(wheel),
     )?;
     Ok(dir.to_owned())
 }
@@ -124,26 +154,26 @@ fn install_packages(dir: &Path) -> Result<PathBuf> {
     Ok(prefix)
 }
 
-/// Instruments and runs the demo with the CLI under `prefix`.
+/// Instruments and runs the demo with the CLI under `prefix`, and has its layer find planted bugs.
 fn try_out(prefix: &Path, layer: Layer, stack: &Stack) -> Result<()> {
     let (cli, dir) = (prefix.join("bin/spv-instrument"), TempDir::new()?);
     crate::demo::play(&cli, dir.path(), stack)?;
 
-    let mut exec = stack.command(&cli)?;
-    exec.current_dir(&dir)
-        .args(["exec", "--"])
-        .arg(&cli)
-        .arg("devices");
-    let output = exec.output().context("cannot start the installed CLI")?;
+    let mut selftest = stack.command(&cli)?;
+    selftest.current_dir(&dir).arg("selftest");
+    let output = selftest
+        .output()
+        .context("cannot start the installed CLI")?;
     let said = String::from_utf8_lossy(&output.stderr);
     match layer {
         Layer::Installed => ensure!(
-            output.status.success() && !said.contains("no process loaded"),
-            "`exec` did not load the layer: {said}"
+            output.status.success(),
+            "`selftest` fails: {}{said}",
+            String::from_utf8_lossy(&output.stdout)
         ),
         Layer::Absent => ensure!(
             output.status.code() == Some(2) && said.contains("In a checkout"),
-            "`exec` does not say how to get the layer: {said}"
+            "`selftest` does not say how to get the layer: {said}"
         ),
     }
     Ok(())

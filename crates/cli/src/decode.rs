@@ -12,10 +12,10 @@ use spv_instrument_report::{
 
 use crate::files;
 use crate::flags::{CoverageFlags, OutputFlags, VerdictFlags};
-use crate::outputs;
 use crate::report::ReportFlags;
 use crate::sink::Stream;
 use crate::wording::count;
+use crate::{outputs, wildcards};
 
 const MAX_RESULTS_BYTES: usize = 512 << 20;
 
@@ -35,7 +35,8 @@ pub struct Args {
     verdict: VerdictFlags,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    args.manifests = wildcards::expand(&args.manifests)?;
     let inputs = args.manifests.iter().chain([&args.results]).cloned();
     outputs::check(&[args.output.file(), args.coverage.file()], inputs)?;
     let manifests = args.manifests.iter().map(|path| load_manifest(path));

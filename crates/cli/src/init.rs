@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use crate::files;
+use crate::{files, wildcards};
 
 /// Write a scenario to start from, going by what the shaders declare
 ///
@@ -35,7 +35,8 @@ pub fn run(Args { shaders, output }: Args) -> Result<ExitCode> {
         output.display()
     );
     let folder = output.parent().filter(|_| is_file).unwrap_or(Path::new(""));
-    let text = spv_instrument_harness::starter(&shaders, folder).map_err(anyhow::Error::msg)?;
+    let text = spv_instrument_harness::starter(&wildcards::expand(&shaders)?, folder)
+        .map_err(anyhow::Error::msg)?;
     files::write_all(&[(&output, text.as_bytes())])?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,12 +10,14 @@ mod flags;
 mod info;
 mod init;
 mod instrument;
+mod layer;
 mod manual;
 mod outputs;
 mod report;
 mod run;
 mod selftest;
 mod sink;
+mod wildcards;
 mod wording;
 
 use std::io::Write;
@@ -52,6 +54,13 @@ enum Command {
     Init(init::Args),
     Devices(devices::Args),
     Selftest(selftest::Args),
+    /// Make the layer known to the Vulkan loader and to vkconfig
+    ///
+    /// It stays off until a program, `exec` or vkconfig enables it. `exec` needs this only in an elevated
+    /// process on Windows, where it registers the layer for all users. Run it again after moving the layer.
+    Register,
+    /// Undo `register`
+    Unregister,
     Completions(manual::CompletionsArgs),
     #[command(hide = true)]
     ManPages(manual::ManPagesArgs),
@@ -70,6 +79,8 @@ fn main() -> ExitCode {
         Some(Command::Init(args)) => init::run(args),
         Some(Command::Devices(args)) => devices::run(args),
         Some(Command::Selftest(args)) => selftest::run(args),
+        Some(Command::Register) => layer::register::register(),
+        Some(Command::Unregister) => layer::register::unregister(),
         Some(Command::Completions(args)) => manual::completions(args),
         Some(Command::ManPages(args)) => manual::man_pages(args),
         // clap has required IN and OUT by now.

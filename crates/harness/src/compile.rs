@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use naga::back::spv;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use spv_instrument_core::MAX_MODULE_BYTES;
+use spv_instrument_report::Stage;
 
 use crate::scenario::{Compilation, DebugInfo, ShaderFile};
 use crate::stages::{self, STAGES, StageNames};
@@ -28,7 +29,7 @@ pub(crate) fn words(file: &ShaderFile) -> Result<Vec<u32>, String> {
     let bytes = match extension.as_str() {
         "wgsl" => return wgsl(file),
         "slang" => run(file, &[slangc])?,
-        "hlsl" => run(file, &[slangc, glslang_hlsl])?,
+        "hlsl" => run(file, &[dxc, slangc, glslang_hlsl])?,
         "spvasm" => run(file, &[assembler])?,
         _ if extension == "glsl" || stage_of_extension(&extension).is_some() => {
             run(file, &[glslang])?
@@ -71,7 +72,8 @@ fn run(file: &ShaderFile, compilers: &[fn(&ShaderFile) -> Command]) -> Result<Ve
     let mut missing = Vec::new();
     for mut command in compilers.iter().map(|compiler| compiler(file)) {
         let program = command.get_program().to_string_lossy().into_owned();
-        match command.arg("-o").arg(&output).stdin(Stdio::null()).output() {
+        let flag = if program == "dxc" { "-Fo" } else { "-o" };
+        match command.arg(flag).arg(&output).stdin(Stdio::null()).output() {
             Err(error) if error.kind() == ErrorKind::NotFound => missing.push(program),
             Err(error) => return Err(format!("cannot start {program}: {error}")),
             Ok(ended) => {
@@ -111,6 +113,10 @@ fn preprocessor_arguments(options: &Compilation) -> impl Iterator<Item = OsStrin
     )
 }
 
+fn entry(file: &ShaderFile) -> &str {
+    file.entries.first().map_or("main", String::as_str)
+}
+
 fn glslang(file: &ShaderFile) -> Command {
     let options = &file.compilation;
     // Every release has this name; `glslang` came only with version 13.
@@ -135,12 +141,47 @@ fn glslang(file: &ShaderFile) -> Command {
 
 fn glslang_hlsl(file: &ShaderFile) -> Command {
     let mut command = glslang(file);
-    command.args([
-        "-D",
-        "-e",
-        file.entries.first().map_or("main", String::as_str),
-    ]);
+    command.args(["-D", "-e", entry(file)]);
     command
+}
+
+fn dxc(file: &ShaderFile) -> Command {
+    let options = &file.compilation;
+    let mut command = Command::new("dxc");
+    // DXC knows no later target, and optimising would move the lines.
+    command.args([
+        "-spirv",
+        "-O0",
+        &format!("-fspv-target-env=vulkan1.{}", options.vulkan.min(3)),
+    ]);
+    command.args(match options.debug_info {
+        DebugInfo::None => None,
+        DebugInfo::Lines => Some("-Zi"),
+        DebugInfo::Full => Some("-fspv-debug=vulkan-with-source"),
+    });
+    // A library has the functions with a `[shader]` attribute, and is the only form for ray tracing.
+    match stage(file).and_then(|stage| dxc_profile(stage.stage)) {
+        Some(profile) => command.args(["-T", &format!("{profile}_6_7"), "-E", entry(file)]),
+        None => command.args(["-T", "lib_6_7"]),
+    };
+    command
+        .args(preprocessor_arguments(options))
+        .arg(source_argument(&file.path));
+    command
+}
+
+const fn dxc_profile(stage: Stage) -> Option<&'static str> {
+    Some(match stage {
+        Stage::Vertex => "vs",
+        Stage::TessellationControl => "hs",
+        Stage::TessellationEvaluation => "ds",
+        Stage::Geometry => "gs",
+        Stage::Fragment => "ps",
+        Stage::Compute => "cs",
+        Stage::Task => "as",
+        Stage::Mesh => "ms",
+        _ => return None,
+    })
 }
 
 fn slangc(file: &ShaderFile) -> Command {
@@ -165,12 +206,7 @@ fn slangc(file: &ShaderFile) -> Command {
         .arg(source_argument(&file.path));
     // Without a stage, slangc finds the functions that have a `[shader]` attribute.
     if let Some(stage) = stage(file) {
-        command.args([
-            "-entry",
-            file.entries.first().map_or("main", String::as_str),
-            "-stage",
-            stage.slang,
-        ]);
+        command.args(["-entry", entry(file), "-stage", stage.slang]);
     }
     command
 }

@@ -13,6 +13,6 @@ mod sites;
 mod tally;
 
 pub use files::{SourceLines, UserFile, read_shader_source, user_file};
-pub use manifest::{LAYER_NAME, LIBRARY_STEM, MANIFEST_FILE, manifest};
+pub use manifest::{LAYER_NAME, LIBRARY_STEM, MANIFEST_FILE, manifest, user_vulkan_folder};
 pub use sites::{SiteKey, SiteRow, Sites};
 pub use tally::{Report, Tally, Work};

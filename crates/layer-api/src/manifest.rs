@@ -1,5 +1,7 @@
 //! The file by which the Vulkan loader and vkconfig know the layer.
 
+use std::{env, path::PathBuf};
+
 use serde_json::{Value, json};
 
 use crate::settings::{self, Kind, Setting};
@@ -10,6 +12,17 @@ pub const LAYER_NAME: &str = "VK_LAYER_SPV_instrument";
 pub const LIBRARY_STEM: &str = "VkLayer_SPV_instrument";
 /// Its manifest's name.
 pub const MANIFEST_FILE: &str = "VkLayer_SPV_instrument.json";
+
+/// Where the loader and vkconfig keep one user's files, on systems other than Windows.
+pub fn user_vulkan_folder() -> Option<PathBuf> {
+    let data = env::var_os("XDG_DATA_HOME")
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from);
+    Some(
+        data.or_else(|| Some(env::home_dir()?.join(".local/share")))?
+            .join("vulkan"),
+    )
+}
 
 /// The manifest's text. `library` is absolute, or relative to the manifest with a separator in it.
 pub fn manifest(library: &str) -> String {

@@ -2,6 +2,9 @@
 
 use std::str::FromStr;
 
+/// While this environment variable is set, the layer reads no settings file. It is for `selftest`.
+pub const IGNORE_FILE_VARIABLE: &str = "SPV_INSTRUMENT_IGNORE_SETTINGS_FILE";
+
 /// What a setting's value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

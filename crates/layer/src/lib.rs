@@ -22,6 +22,9 @@ use crate::loader::{INTERFACE_VERSION, Negotiation};
 unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     negotiation: *mut Negotiation,
 ) -> vk::Result {
+    // The loader unloads a layer with each instance, but a report spans the process. See also build.rs.
+    #[cfg(windows)]
+    spv_instrument_windows::pin_library();
     // SAFETY: the loader's structure is valid, and is ours to write.
     match unsafe { negotiation.as_mut() } {
         Some(negotiation) if negotiation.version >= INTERFACE_VERSION => {

@@ -1,20 +1,10 @@
 //! The `cargo xtask` command lines. The demo is run. The others are only parsed, since they take
 //! minutes or start these tests.
 
-use std::process::Command;
-
-use spv_instrument_tests::{Outcome, build_dir, current_tools, repository, require};
+use spv_instrument_tests::{Outcome, current_tools, require, xtask};
 
 use crate::expect_none;
 use crate::page::{PAGES, Page};
-
-fn xtask() -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(repository()).arg("xtask");
-    cargo.env("CARGO_TARGET_DIR", build_dir().parent().unwrap());
-    cargo.env("NO_COLOR", "1");
-    cargo
-}
 
 fn complaint(args: &[String]) -> Option<String> {
     let outcome = Outcome::of(xtask().args(["parse", "--"]).args(args));

@@ -19,6 +19,38 @@ fn hlsl_takes_its_stage_from_its_name() {
         .expect_clean();
 }
 
+/// No package of DXC can be installed for the tests, so `echo` shows what it is asked.
+#[cfg(unix)]
+#[test]
+fn hlsl_goes_to_dxc_where_it_is_on_path() {
+    use std::env;
+    use std::os::unix::fs::symlink;
+
+    let project = Project::new();
+    project.write("a.comp.hlsl", HLSL);
+    project.write("a.hlsl", HLSL);
+    symlink("/bin/echo", project.path("dxc")).unwrap();
+    let others = env::var_os("PATH").unwrap();
+    let path = env::join_paths(
+        [project.dir().into()]
+            .into_iter()
+            .chain(env::split_paths(&others)),
+    )
+    .unwrap();
+    for (file, target) in [
+        ("a.comp.hlsl", "-T cs_6_7 -E fill"),
+        ("a.hlsl", "-T lib_6_7"),
+    ] {
+        project.write("a.toml", sum_step(file, FILLED));
+        Outcome::of(project.command().args(["run", "a.toml"]).env("PATH", &path)).expect_refusal(
+            &[
+                "dxc cannot compile",
+                &format!("-Zi {target} -DFACTOR=3 {file} -Fo "),
+            ],
+        );
+    }
+}
+
 #[test]
 fn slang_has_debug_info() {
     require!(slang());

@@ -11,7 +11,7 @@ use crate::prefix;
 
 const STRICT: [&str; 5] = ["-g", "-Wall", "-Wextra", "-Wpedantic", "-Werror"];
 
-fn program(name: &str) -> Need {
+pub fn program(name: &str) -> Need {
     let found = Command::new(name).arg("--version").output();
     found.map(drop).map_err(|_| format!("needs {name}"))
 }

@@ -2,19 +2,26 @@
 #![cfg(target_os = "linux")]
 
 mod c_interface;
+mod wheel;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use spv_instrument_tests::{Outcome, Project, install};
+use pulldown_cmark::{Event, Parser, Tag};
+use spv_instrument_tests::{Outcome, Project, xtask};
 
 /// A prefix that was moved after it was installed.
 fn prefix() -> &'static Path {
     static MOVED: LazyLock<PathBuf> = LazyLock::new(|| {
         let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("install");
         _ = fs::remove_dir_all(&dir);
-        install(&dir.join("first"));
+        Outcome::of(
+            xtask()
+                .args(["install", "--debug", "--prefix"])
+                .arg(dir.join("first")),
+        )
+        .expect_status(0);
         fs::rename(dir.join("first"), dir.join("moved")).unwrap();
         dir.join("moved")
     });
@@ -62,6 +69,50 @@ fn the_loader_finds_the_layer_through_its_manifest() {
     .env("VK_SPV_INSTRUMENT_OUTPUT", project.path("found.txt"));
     Outcome::of(run.args(unchecked)).expect_status(0);
     assert!(project.read_text("found.txt").contains("k.comp:4"));
+}
+
+#[test]
+fn the_loader_finds_the_layer_while_it_is_registered() {
+    let (project, unchecked) = failing_assertion();
+    let run = |args: &[&str]| {
+        let mut command = project.tool(cli());
+        command
+            .env("XDG_DATA_HOME", project.path("data"))
+            .env("VK_INSTANCE_LAYERS", "VK_LAYER_SPV_instrument");
+        Outcome::of(command.args(args))
+    };
+    let is_found = || run(&unchecked).stderr.contains("k.comp:4");
+    assert!(!is_found());
+    run(&["register"]).expect_status(0);
+    assert!(is_found());
+    run(&["unregister"]).expect_status(0);
+    assert!(!is_found());
+    run(&["unregister"])
+        .expect_status(0)
+        .expect_stdout(&["there is no"]);
+}
+
+#[test]
+fn the_manual_has_no_dead_link() {
+    let mut links = 0;
+    for page in walkdir::WalkDir::new(prefix().join("share/doc"))
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path())
+    {
+        if page.extension() != Some("md".as_ref()) {
+            continue;
+        }
+        for event in Parser::new(&fs::read_to_string(&page).unwrap()) {
+            if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+                && !dest_url.contains("://")
+            {
+                let file = page.with_file_name(dest_url.split('#').next().unwrap());
+                assert!(file.exists(), "{}: {dest_url}", page.display());
+                links += 1;
+            }
+        }
+    }
+    assert!(links > 50);
 }
 
 #[test]

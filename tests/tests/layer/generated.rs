@@ -71,11 +71,19 @@ unsafe fn generate(
         .size(4096)
         .push_next(&mut usage);
     let scratch = gpu.create_buffer(&info, None).unwrap();
-    gpu.bind_buffer_memory(scratch, gpu.buffer(&[0; 1024]).memory, 0)
-        .unwrap();
+    let needs = gpu.get_buffer_memory_requirements(scratch);
+    let mut flags =
+        vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+    let allocation = vk::MemoryAllocateInfo::default()
+        .allocation_size(needs.size)
+        .memory_type_index(needs.memory_type_bits.trailing_zeros())
+        .push_next(&mut flags);
+    let memory = gpu.allocate_memory(&allocation, None).unwrap();
+    gpu.bind_buffer_memory(scratch, memory, 0).unwrap();
     gpu.defer(move |gpu| {
         destroy(gpu.handle(), layout, 0);
         gpu.destroy_buffer(scratch, None);
+        gpu.free_memory(memory, None);
     });
 
     let scratch =

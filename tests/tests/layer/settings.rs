@@ -80,6 +80,30 @@ fn the_environment_outranks_the_file_which_outranks_the_application() {
     report.expect("/pipeline", json!(["sky", "sea"]));
 }
 
+#[cfg(unix)]
+#[test]
+fn the_settings_file_is_the_one_that_khronos_layers_take() {
+    let app = App::new(|| unsafe { sky_and_sea(&Gpu::new()) });
+    let data = app.project.path("data");
+    let app = app
+        .env("XDG_DATA_HOME", data.display())
+        .env("VK_LAYER_SETTINGS_PATH", "named");
+    let add = |folder: &str, only: &str| {
+        app.project.write(
+            &format!("{folder}/vk_layer_settings.txt"),
+            format!("spv_instrument.only = {only}"),
+        );
+        app.exec()
+    };
+    add(".", "sky").expect("/pipeline", json!(["sky"]));
+    add("named", "sea")
+        .expect("/pipeline", json!(["sea"]))
+        .expect_notices(&[]);
+    add("data/vulkan/settings.d", "sky|sea")
+        .expect("/pipeline", json!(["sky", "sea"]))
+        .expect_notices(&["VK_LAYER_SETTINGS_PATH is ignored"]);
+}
+
 #[test]
 fn exec_passes_on_only_abort_dump_and_the_checks() {
     let app = App::new(|| unsafe { sky_and_sea(&Gpu::new()) });

@@ -129,3 +129,27 @@ fn compare_fails_a_result_that_differs_uninstrumented() {
         .run_scenario_with(&format!("compare = false\n{scenario}"), &["--compare"])
         .expect_clean();
 }
+
+#[test]
+fn a_pattern_is_expanded_where_no_shell_has_done_it() {
+    let project = Project::new();
+    project.glsl("empty.comp", "#version 450\nvoid main() {}");
+    for name in ["a1", "a2", "b1", ".a3"] {
+        project.write(
+            &format!("[old]/{name}.toml"),
+            "[[step]]\nshaders = ['../empty.comp.spv']\ndispatch = [1]",
+        );
+    }
+    let run = |pattern| project.cli(&["run", pattern]);
+    run("[old]/*.toml")
+        .expect_status(0)
+        .expect_stdout(&["3 passed"]);
+    run("*/a?.toml")
+        .expect_status(0)
+        .expect_stdout(&["2 passed"]);
+    run("[old]/c*.toml").expect_refusal(&["c*.toml: no file matches this pattern"]);
+    project
+        .cli(&["init", "*.spv"])
+        .expect_status(0)
+        .expect_stdout(&["empty.comp.spv"]);
+}

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::display::Xvfb;
+use crate::setup::display::Xvfb;
 use crate::setup::{Dependencies, Stack, conda, debian};
 use crate::{cache, process, workspace};
 

@@ -1,7 +1,6 @@
 //! Runs real applications with and without the layer.
 
 mod catalogue;
-mod display;
 
 use std::ffi::OsString;
 use std::fs;

@@ -88,7 +88,7 @@ fn glslang(entry: &str, stack: &Stack) -> Result<PathBuf> {
     let builds = [("", "vulkan1.0"), ("-g", "vulkan1.1"), ("-gV", "vulkan1.2")];
     let recipe = format!("{} {builds:?}", version(stack, "glslangValidator")?);
     cache::entry(entry, &recipe, |dir| {
-        let tests = debian::source("glslang")?.join("Test");
+        let tests = debian::source("glslang", None)?.join("Test");
         let files = workspace::find_files(&tests, |name| name.starts_with("spv."))?;
         files
             .par_iter()
@@ -120,7 +120,7 @@ fn glslang(entry: &str, stack: &Stack) -> Result<PathBuf> {
 
 fn spirv_cross(entry: &str, stack: &Stack) -> Result<PathBuf> {
     cache::entry(entry, &version(stack, "spirv-as")?, |dir| {
-        let tree = debian::source("spirv-cross")?;
+        let tree = debian::source("spirv-cross", None)?;
         let files = workspace::find_files(&tree, |name| name.contains(".asm."))?;
         files.par_iter().try_for_each(|file| {
             let name = file

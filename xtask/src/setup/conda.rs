@@ -8,14 +8,14 @@ use anyhow::{Context, Result};
 use super::{Dependencies, announce};
 use crate::{cache, process};
 
-/// Whether a conda client is on `PATH`.
+/// Whether a conda client is on `PATH`, and this is Linux. Other systems have the Vulkan SDK.
 pub fn available() -> bool {
-    client().is_some()
+    cfg!(target_os = "linux") && client().is_some()
 }
 
 /// Installs `packages` as the cache entry `name`, and returns the folder with their `bin` and `lib`.
 pub fn install(name: &str, packages: &[&str], dependencies: Dependencies) -> Result<PathBuf> {
-    let prefix = cache::entry(name, &format!("{packages:?} {dependencies:?}"), |prefix| {
+    cache::entry(name, &format!("{packages:?} {dependencies:?}"), |prefix| {
         let client = client().with_context(|| {
             format!(
                 "installing {} needs micromamba, mamba or conda on PATH",
@@ -38,11 +38,6 @@ pub fn install(name: &str, packages: &[&str], dependencies: Dependencies) -> Res
             create.arg("--no-deps");
         }
         process::capture(create.arg("--prefix").arg(prefix).args(packages)).map(drop)
-    })?;
-    Ok(if cfg!(windows) {
-        prefix.join("Library")
-    } else {
-        prefix
     })
 }
 

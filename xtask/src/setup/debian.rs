@@ -39,11 +39,11 @@ pub fn install_from(release: &str, name: &str, packages: &[&str]) -> Result<Path
     Ok(root.join("usr"))
 }
 
-/// Unpacks the upstream tree of the source package `package`.
-pub fn source(package: &str) -> Result<PathBuf> {
+/// Unpacks the upstream tree of the source package `package`, of this machine's release or another.
+pub fn source(package: &str, release: Option<&str>) -> Result<PathBuf> {
     cache::entry(&format!("{package}-source"), package, |tree| {
         announce(&[package], "Debian's source packages", tree);
-        let apt = Apt::new(Some(&source_list("deb-src", None)?))?;
+        let apt = Apt::new(Some(&source_list("deb-src", release)?))?;
         process::capture(apt.command().args(["source", "--download-only", package]))?;
         let tarballs = workspace::find_files(apt.dir.path(), |name| name.contains(".orig.tar."))?;
         let tarball = tarballs

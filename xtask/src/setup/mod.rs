@@ -3,6 +3,7 @@
 
 pub mod conda;
 pub mod debian;
+pub mod display;
 mod driver;
 pub mod registry;
 pub mod slang;
@@ -88,9 +89,8 @@ impl Stack {
         } else {
             ensure!(
                 process::exists("glslangValidator") && process::exists("spirv-val"),
-                "glslang and SPIRV-Tools are missing, and there is no package manager to get them \
-                 with. Put micromamba, mamba or conda on PATH and run this again, or install the \
-                 Vulkan SDK and a Vulkan driver."
+                "glslang and SPIRV-Tools are not on PATH. Install the Vulkan SDK and a Vulkan driver. \
+                 On Linux, this installs them by itself if micromamba, mamba or conda is on PATH."
             );
         }
         stack.driver_manifest = driver.install(&mut stack)?;
@@ -99,16 +99,19 @@ impl Stack {
 
     /// Adds slangc, and returns whether it could. Only the current validator accepts its output.
     pub fn add_slang(&mut self) -> bool {
-        let added = conda::available().then(|| slang::install().map(|dir| self.add(&dir)));
-        if let Some(Err(error)) = &added {
+        if !conda::available() {
+            return process::exists("slangc");
+        }
+        let added = slang::install().map(|dir| self.add(&dir));
+        if let Err(error) = &added {
             eprintln!("warning: going on without slangc: {error:#}");
         }
-        matches!(added, Some(Ok(())))
+        added.is_ok()
     }
 
     /// Adds genhtml, where there is a package of it.
     pub fn add_lcov(&mut self) -> Result<()> {
-        if cfg!(target_os = "linux") && conda::available() {
+        if conda::available() {
             self.add(&conda::install("lcov", &["lcov=1.16"], Dependencies::With)?);
         }
         Ok(())
@@ -162,7 +165,8 @@ impl Stack {
             let paths = first
                 .chain(ours)
                 .chain(inherited.iter().flat_map(env::split_paths));
-            variables.push((name, env::join_paths(paths)?));
+            variables
+                .extend(Some((name, env::join_paths(paths)?)).filter(|(_, list)| !list.is_empty()));
         }
         if let Some(manifest) = &self.driver_manifest {
             variables.push(("VK_DRIVER_FILES", manifest.into()));

@@ -31,8 +31,10 @@ pub fn install() -> Result<PathBuf> {
 }
 
 pub(super) fn pip() -> Result<Command> {
-    Ok(Command::new(match which::which("pip3") {
-        Ok(pip) => pip,
-        Err(_) => conda::install("pip", &["pip"], Dependencies::With)?.join("bin/pip"),
-    }))
+    Ok(Command::new(
+        match which::which("pip3").or_else(|_| which::which("pip")) {
+            Ok(pip) => pip,
+            Err(_) => conda::install("pip", &["pip"], Dependencies::With)?.join("bin/pip"),
+        },
+    ))
 }

@@ -21,13 +21,18 @@ struct Open {
 }
 
 impl Collector {
-    pub fn new(report: Report) -> Self {
-        Self(Mutex::new(Some(Open {
+    /// `obstacle` is why the layer may not load. It is said at once, as the program may run for long.
+    pub fn new(report: Report, obstacle: Option<String>) -> Self {
+        let mut open = Open {
             report,
             tally: Tally::default(),
             layer_loaded: false,
             failure: None,
-        })))
+        };
+        if let Some(obstacle) = obstacle {
+            open.write(Notice::new(obstacle).into());
+        }
+        Self(Mutex::new(Some(open)))
     }
 
     /// Says whether it printed a finding that fails the run.

@@ -2,26 +2,26 @@
 
 mod child;
 mod collector;
-mod loader;
+
 mod settings;
 
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use collector::Collector;
-pub use loader::find_library;
+
 use settings::LayerFlags;
 use spv_instrument_layer_api::relay;
 use spv_instrument_layer_api::settings::{COVERAGE, EAGER};
 
 use crate::flags::CoverageFlags;
-use crate::outputs;
 use crate::report::ReportFlags;
 use crate::sink::Stream;
+use crate::{layer, outputs};
 
 /// How long the program's children may take to follow it, as a server does that it has just stopped.
 const CHILDREN_GRACE: Duration = Duration::from_millis(500);
@@ -49,11 +49,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (program, arguments) = args.command.split_first().context("no program was given")?;
-    args.output.check_outputs(
-        args.coverage.file(),
-        outputs::inputs_of_program(&args.command),
-    )?;
-    let mut command = Command::new(program);
+    let mut command = child::command(program);
+    let words = Vec::from_iter(
+        [command.get_program().to_owned()]
+            .into_iter()
+            .chain(arguments.iter().cloned()),
+    );
+    args.output
+        .check_outputs(args.coverage.file(), outputs::inputs_of_program(&words))?;
     command.args(arguments).envs(args.layer.variables()?);
     if args.output.needs_eager() {
         command.env(EAGER.variable(), "true");
@@ -63,21 +66,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
         // A layer that reaches `exec` sends its counts there, whatever the file's name.
         command.env(COVERAGE.variable(), "spv-instrument.lcov");
     }
-    let _manifest_folder = loader::enable_layer(&mut command)?;
+    let _manifest_folder = layer::enable(&mut command)?;
 
     let report = args
         .output
         .open(Stream::Stderr, &program.to_string_lossy())?;
-    let collector = Arc::new(Collector::new(report));
+    let collector = Arc::new(Collector::new(report, layer::obstacle()));
     let server = relay::Server::new().context("cannot listen for the layer's reports")?;
     command.env(relay::VARIABLE, server.address());
     let receiver = Arc::clone(&collector);
     let clients = server.spawn(move |report| receiver.receive(report));
 
-    // A shell can leave this process children of its own, as with `> >(tee log)`.
-    let had_children = child::has_children();
+    let descendants = child::Descendants::watch();
     let ending = child::run(&mut command)?;
-    let has_children = !had_children && lasts(CHILDREN_GRACE, child::has_children);
+    let has_children = lasts(CHILDREN_GRACE, || descendants.any());
     let grace = if has_children {
         Duration::ZERO
     } else {

@@ -7,6 +7,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::wildcards;
+
 /// Which scenarios to run.
 #[derive(Clone, clap::Args)]
 #[command(about = None)]
@@ -73,7 +75,7 @@ impl Selection {
             .filter_map(|path| path.canonicalize().ok())
             .collect();
         let mut files = Vec::new();
-        for path in &self.paths {
+        for path in &wildcards::expand(&self.paths)? {
             let metadata = path
                 .metadata()
                 .with_context(|| format!("{}: cannot read", path.display()))?;

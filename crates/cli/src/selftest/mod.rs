@@ -9,14 +9,14 @@ mod trial;
 use std::env::consts;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 use spv_instrument_harness::{Adapter, DeviceInfo};
 use spv_instrument_report::{Verdict, printable};
 
 use crate::flags::{Format, OutputFlags};
 use crate::sink::Stream;
-use crate::{exec, outputs};
+use crate::{layer, outputs};
 use cost::{Cost, Ratios};
 use rows::{Route, Row, Status};
 
@@ -61,7 +61,10 @@ struct Summary {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     outputs::check(&[args.output.file()], [])?;
-    exec::find_library()?;
+    layer::find_library()?;
+    if let Some(obstacle) = layer::obstacle() {
+        bail!(obstacle);
+    }
     let device = Adapter::open(args.device.as_deref())?.info().clone();
     let mut sink = args.output.open(Stream::Stdout)?;
     let mut print = |line: Line<'_>| -> Result<()> {

@@ -7,12 +7,12 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use spv_instrument_layer_api::settings::IGNORE_FILE_VARIABLE;
 use tempfile::TempDir;
 
 const SCENARIO: &str = "scenario.toml";
 const LAYER_REPORT: &str = "layer.json";
 const RUN_REPORT: &str = "run.json";
-const NO_SETTINGS: &str = "vk_layer_settings.txt";
 
 /// A folder with a scenario in it.
 pub struct Trial<'a> {
@@ -34,7 +34,7 @@ impl<'a> Trial<'a> {
             TempDir::with_prefix("spv-instrument-").context("cannot make a temporary folder")?;
         let trial = Self { folder, device };
         trial.write(SCENARIO, scenario.as_bytes())?;
-        trial.write(NO_SETTINGS, b"")?;
+
         Ok(trial)
     }
 
@@ -79,10 +79,7 @@ impl<'a> Trial<'a> {
         let settings = env::vars_os()
             .filter(|(name, _)| name.to_string_lossy().starts_with("VK_SPV_INSTRUMENT_"));
         settings.for_each(|(name, _)| _ = command.env_remove(name));
-        command.env(
-            "VK_LAYER_SETTINGS_PATH",
-            self.folder.path().join(NO_SETTINGS),
-        );
+        command.env(IGNORE_FILE_VARIABLE, "1");
 
         let start = Instant::now();
         let output = command

@@ -106,7 +106,7 @@ impl Reporter {
         }
     }
 
-    /// Ends its thread, since the library may be unloaded next.
+    /// Ends its thread.
     pub fn stop(&self) {
         self.sender.iter().for_each(Sender::stop);
     }

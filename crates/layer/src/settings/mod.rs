@@ -1,5 +1,6 @@
 //! What the user asked of the layer.
 
+mod file;
 mod sources;
 
 use std::path::PathBuf;

@@ -11,7 +11,6 @@ use spv_instrument_report::Notice;
 
 use spv_instrument_checker::ffi::{array, chain, text};
 
-const FILE_NAME: &str = "vk_layer_settings.txt";
 const FILE_PREFIX: &str = "spv_instrument.";
 
 /// The text of each setting that was given, and what was wrong with any.
@@ -37,9 +36,9 @@ impl Sources {
         });
         let mut given: Vec<_> = from_environment.collect();
         let explicit = given.len();
-        let mut file = None;
-        if let Some((path, bytes)) =
-            file_places().find_map(|place| Some((place.clone(), fs::read(place).ok()?)))
+        let (mut file, mut complaints) = (None, Vec::new());
+        if let Some(path) = super::file::find(&mut complaints)
+            && let Ok(bytes) = fs::read(&path)
         {
             given.extend(parse_file(&String::from_utf8_lossy(&bytes)));
             file = std::path::absolute(path)
@@ -51,10 +50,10 @@ impl Sources {
 
         let is_known = |key: &str| settings::ALL.iter().any(|setting| setting.key == key);
         let unknown = given.iter().filter(|(key, _)| !is_known(key));
-        let complaints =
-            unknown.map(|(key, _)| Notice::new(format!("there is no setting `{key}`")));
+        complaints
+            .extend(unknown.map(|(key, _)| Notice::new(format!("there is no setting `{key}`"))));
         Self {
-            complaints: complaints.collect(),
+            complaints,
             given,
             explicit,
             file,
@@ -85,31 +84,6 @@ impl Sources {
         };
         parsed.inspect_err(complain).ok()
     }
-}
-
-/// The user's own choice, then vkconfig's, then the working folder.
-fn file_places() -> impl Iterator<Item = PathBuf> {
-    let variable = |name| env::var_os(name).map(PathBuf::from);
-    let vkconfig = if cfg!(windows) {
-        variable("LOCALAPPDATA").map(|data| data.join(r"LunarG\vkconfig\override"))
-    } else {
-        let data =
-            variable("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
-        data.map(|data| data.join("vulkan/settings.d"))
-    };
-    let places = [
-        variable("VK_LAYER_SETTINGS_PATH"),
-        vkconfig,
-        Some(".".into()),
-    ];
-    let file_in = |place: PathBuf| {
-        if place.is_dir() {
-            place.join(FILE_NAME)
-        } else {
-            place
-        }
-    };
-    places.into_iter().flatten().map(file_in)
 }
 
 /// Later lines come first, as they override earlier ones.
