@@ -16,6 +16,12 @@ pub enum DriverBug {
     NagaImageArgument,
     /// SwiftShader runs no vertex shader for the index `u32::MAX`, even without primitive restart.
     LargestIndex,
+    /// SwiftShader reads the descriptors in a branch that no invocation takes, so no guard hides a bad one.
+    UntakenDescriptor,
+    /// SwiftShader gathers zeros from an integer image if the sampler is linear.
+    LinearGather,
+    /// lavapipe 22 samples, and reads uniform buffers, in a branch that no invocation takes.
+    UntakenAccess,
     /// lavapipe 22 resolves an attachment's first layer, whichever its view names.
     ResolvedLayer,
 }
@@ -23,12 +29,20 @@ pub enum DriverBug {
 /// Needs a driver that does not have `bug`.
 pub fn free_of(bug: DriverBug) -> Need {
     let is_swiftshader = properties().vendor_id == GOOGLE;
+    let is_old = properties().vendor_id == MESA && api_version(1, 4).is_err();
     let cause = match bug {
         DriverBug::NonUniformLength => "crashes on the length of a non-uniformly chosen buffer",
         DriverBug::NagaImageArgument => "crashes on naga's invalid image argument",
         DriverBug::LargestIndex => "does not shade the index 0xffffffff",
+        DriverBug::UntakenDescriptor => "reads a bad descriptor in a branch that is not taken",
+        DriverBug::LinearGather => "gathers zeros from integers with a linear sampler",
+        DriverBug::UntakenAccess => {
+            return need(
+                !is_old,
+                "lavapipe 22 makes accesses in a branch that is not taken",
+            );
+        }
         DriverBug::ResolvedLayer => {
-            let is_old = properties().vendor_id == MESA && api_version(1, 4).is_err();
             return need(!is_old, "lavapipe 22 resolves only the first layer");
         }
     };

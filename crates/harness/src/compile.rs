@@ -148,11 +148,11 @@ fn glslang_hlsl(file: &ShaderFile) -> Command {
 fn dxc(file: &ShaderFile) -> Command {
     let options = &file.compilation;
     let mut command = Command::new("dxc");
-    // DXC knows no later target, and optimising would move the lines.
+    // Optimising would move the lines.
     command.args([
         "-spirv",
         "-O0",
-        &format!("-fspv-target-env=vulkan1.{}", options.vulkan.min(3)),
+        &format!("-fspv-target-env=vulkan1.{}", options.vulkan),
     ]);
     command.args(match options.debug_info {
         DebugInfo::None => None,
@@ -161,8 +161,8 @@ fn dxc(file: &ShaderFile) -> Command {
     });
     // A library has the functions with a `[shader]` attribute, and is the only form for ray tracing.
     match stage(file).and_then(|stage| dxc_profile(stage.stage)) {
-        Some(profile) => command.args(["-T", &format!("{profile}_6_7"), "-E", entry(file)]),
-        None => command.args(["-T", "lib_6_7"]),
+        Some(profile) => command.args(["-T", &format!("{profile}_6_6"), "-E", entry(file)]),
+        None => command.args(["-T", "lib_6_6"]),
     };
     command
         .args(preprocessor_arguments(options))

@@ -1,7 +1,7 @@
 //! `descriptor`: slots that were never written, and views that do not fit.
 
 use serde_json::json;
-use spv_instrument_tests::{Project, extension, feature, require, slang};
+use spv_instrument_tests::{DriverBug, Project, extension, feature, free_of, require, slang};
 
 use crate::Twins;
 
@@ -59,6 +59,7 @@ fn unwritten(bindings: &str, declarations: &str, expression: &str, subject: &str
 #[test]
 fn an_unwritten_slot_of_every_kind_is_found_and_gives_zero() {
     require!(
+        free_of(DriverBug::UntakenDescriptor),
         feature("descriptorBindingPartiallyBound"),
         feature("runtimeDescriptorArray")
     );
@@ -198,6 +199,7 @@ fn slang_and_naga_are_checked() {
 #[test]
 fn a_bad_index_does_not_fall_back_on_an_unwritten_first_descriptor() {
     require!(
+        free_of(DriverBug::UntakenDescriptor),
         feature("descriptorBindingPartiallyBound"),
         feature("runtimeDescriptorArray")
     );
@@ -341,6 +343,10 @@ fn only_the_variable_that_is_accessed_must_fit_the_view() {
 
 #[test]
 fn a_sampler_must_suit_its_image_whether_or_not_they_are_combined() {
+    require!(
+        free_of(DriverBug::LinearGather),
+        free_of(DriverBug::UntakenAccess)
+    );
     for (declarations, [numbers, shadow], bindings) in [
         (
             "layout(binding = 1) uniform usampler2D t; layout(binding = 1) uniform sampler2DShadow d;",

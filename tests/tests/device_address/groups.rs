@@ -2,7 +2,7 @@
 
 use spv_instrument_tests::Project;
 
-use crate::{BUILDS, at, fault, kernel, require_addresses, result, run, step, warning};
+use crate::{BUILDS, at, fault, kernel, require_addresses, result, run, runnable, step, warning};
 
 #[test]
 fn each_access_of_a_long_run_is_judged_for_itself() {
@@ -69,7 +69,7 @@ fn a_run_ends_where_its_pointer_or_an_index_changes() {
         i = int(own.at[0]) - 200 + 20 * n; sum += own.at[i] + own.at[i + 1] + own.at[i + 2];
         own.at[3] = 1; own.at[4] = 2; own.at[i] = 3;
         result = sum;";
-    for build in BUILDS {
+    for build in BUILDS.map(runnable) {
         let project = Project::new();
         let shader = project.glsl_as(build, "k.comp", &kernel("", body));
         let stored =

@@ -38,8 +38,8 @@ fn hlsl_goes_to_dxc_where_it_is_on_path() {
     )
     .unwrap();
     for (file, target) in [
-        ("a.comp.hlsl", "-T cs_6_7 -E fill"),
-        ("a.hlsl", "-T lib_6_7"),
+        ("a.comp.hlsl", "-T cs_6_6 -E fill"),
+        ("a.hlsl", "-T lib_6_6"),
     ] {
         project.write("a.toml", sum_step(file, FILLED));
         Outcome::of(project.command().args(["run", "a.toml"]).env("PATH", &path)).expect_refusal(

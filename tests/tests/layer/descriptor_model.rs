@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use ash::vk::{self, DescriptorType as Type};
 use serde_json::Value;
-use spv_instrument_tests::{feature, require};
+use spv_instrument_tests::{DriverBug, feature, free_of, require};
 
 use crate::support::*;
 
@@ -188,7 +188,10 @@ impl World<'_> {
 
 #[test]
 fn findings_and_results_agree_with_the_model() {
-    require!(feature("descriptorBindingStorageBufferUpdateAfterBind"));
+    require!(
+        free_of(DriverBug::UntakenDescriptor),
+        feature("descriptorBindingStorageBufferUpdateAfterBind")
+    );
     let app = App::new(|| unsafe {
         let gpu = Gpu::of(Config {
             validation: false,

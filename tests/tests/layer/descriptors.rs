@@ -7,7 +7,7 @@ use ash::vk::{
     self, DescriptorSetLayoutCreateFlags as LayoutFlags, DescriptorType as Type, PipelineBindPoint,
 };
 use serde_json::json;
-use spv_instrument_tests::{extension, feature, require};
+use spv_instrument_tests::{DriverBug, extension, feature, free_of, require};
 
 use crate::support::*;
 
@@ -87,6 +87,10 @@ fn whatever_a_texture_rests_on_is_named_when_it_is_destroyed_after_recording() {
 /// The memory is large, so that freeing it unmaps it, and a driver that still read it would crash.
 #[test]
 fn a_buffer_whose_memory_is_gone_is_never_read() {
+    require!(
+        free_of(DriverBug::UntakenAccess),
+        free_of(DriverBug::UntakenDescriptor)
+    );
     let app = App::new(|| unsafe {
         let gpu = unvalidated(&[]);
         let (declaration, ty) = match variant() {
@@ -457,7 +461,10 @@ fn robustness_makes_a_uniform_overrun_a_warning_but_not_an_unwritten_descriptor(
 
 #[test]
 fn a_set_that_is_unbound_or_shorter_than_the_shaders_array_is_found() {
-    require!(feature("descriptorBindingVariableDescriptorCount"));
+    require!(
+        free_of(DriverBug::UntakenDescriptor),
+        feature("descriptorBindingVariableDescriptorCount")
+    );
     let app = App::new(|| unsafe {
         let gpu = unvalidated(&[]);
         let (ty, flags) = (

@@ -1,6 +1,6 @@
 //! `selftest`.
 
-use spv_instrument_tests::{Outcome, Project, extension};
+use spv_instrument_tests::{DriverBug, Outcome, Project, extension, free_of};
 
 #[test]
 fn every_row_works_or_says_what_the_device_lacks() {
@@ -12,7 +12,22 @@ fn every_row_works_or_says_what_the_device_lacks() {
         .env("PATH", "")
         .env("VK_SPV_INSTRUMENT_ONLY", "nothing");
     let outcome = Outcome::of(&mut command);
-    let rows = outcome.expect_status(0).of_kind("row");
+    let (failing, rows): (Vec<_>, Vec<_>) = outcome
+        .of_kind("row")
+        .into_iter()
+        .partition(|row| row["status"] == "fails");
+    // A driver's crash fails its own row and no other.
+    let crashing = Vec::from_iter(
+        free_of(DriverBug::UntakenDescriptor)
+            .is_err()
+            .then_some("descriptor"),
+    );
+    assert_eq!(
+        Vec::from_iter(failing.iter().map(|row| &row["check"])),
+        crashing,
+        "{outcome}"
+    );
+    outcome.expect_status(crashing.len() as i32);
     let (works, others): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row["status"] == "works");
     assert!(works.len() >= 30, "{outcome}");
     for row in &others {

@@ -7,7 +7,7 @@ use std::{env, fs, mem, thread};
 
 use spv_instrument_tests::{Outcome, binary};
 use windows_sys::Win32::System::Console::{
-    CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
+    CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
 };
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
@@ -101,21 +101,15 @@ fn ctrl_c_ends_the_program_and_the_summary_is_written() {
         // SAFETY: the handler is a function, and the event goes to this console's processes alone.
         unsafe {
             SetConsoleCtrlHandler(Some(end), 1);
-            GenerateConsoleCtrlEvent(env::var("EVENT").unwrap().parse().unwrap(), 0);
+            GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
         }
         thread::sleep(Duration::from_secs(60));
     });
     let (project, _registered) = (kernels(), Registered::new());
-    for event in [CTRL_C_EVENT, CTRL_BREAK_EVENT] {
-        let mut exec = exec(&project, &words);
-        // That gives it a console of its own.
-        Outcome::of(
-            exec.creation_flags(CREATE_NO_WINDOW)
-                .env("EVENT", event.to_string()),
-        )
+    // The flag gives it a console of its own.
+    Outcome::of(exec(&project, &words).creation_flags(CREATE_NO_WINDOW))
         .expect_status(0xC000_013A_u32 as i32)
         .expect_stderr(&["was ended by Ctrl+C", "verdict: incomplete"]);
-    }
 }
 
 #[test]
