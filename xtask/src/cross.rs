@@ -31,17 +31,13 @@ pub fn run(Args {}: Args) -> Result<()> {
         "--package",
         "spv-instrument-capi",
     ];
-    let selections: [(_, &[&str]); 3] = [
-        (WINDOWS, &everything),
-        (MACOS, &everything),
-        (ANDROID, &libraries),
-    ];
+    let selections: [(_, &[&str]); 3] =
+        [(WINDOWS, &everything), (MACOS, &[]), (ANDROID, &libraries)];
     for (target, selection) in selections {
-        process::run(
-            cargo("clippy", target)?
-                .args(selection)
-                .args(["--", "--deny", "warnings"]),
-        )?;
+        let mut clippy = cargo("clippy", target)?;
+        // Nothing is linked, so the one C file of a dependency need not be compiled.
+        clippy.env("TARGET_CC", "true").env("TARGET_AR", "true");
+        process::run(clippy.args(selection).args(["--", "--deny", "warnings"]))?;
     }
     Ok(())
 }
