@@ -22,6 +22,8 @@ pub enum DriverBug {
     LinearGather,
     /// lavapipe 22 samples, and reads uniform buffers, in a branch that no invocation takes.
     UntakenAccess,
+    /// lavapipe 22 ends a loop after 65,535 rounds.
+    LoopLimit,
     /// lavapipe 22 resolves an attachment's first layer, whichever its view names.
     ResolvedLayer,
 }
@@ -42,6 +44,7 @@ pub fn free_of(bug: DriverBug) -> Need {
                 "lavapipe 22 makes accesses in a branch that is not taken",
             );
         }
+        DriverBug::LoopLimit => return need(!is_old, "lavapipe 22 cuts long loops short"),
         DriverBug::ResolvedLayer => {
             return need(!is_old, "lavapipe 22 resolves only the first layer");
         }

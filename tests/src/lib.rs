@@ -21,6 +21,7 @@ mod project;
 mod shader;
 mod skip;
 mod tool;
+mod twins;
 
 pub use bugs::{DriverBug, free_of};
 pub use compile::{Build, GLSL_DEBUG_BREAK, SLANG_DEBUG_BREAK, Target};
@@ -31,3 +32,4 @@ pub use project::Project;
 pub use shader::Shader;
 pub use skip::{Need, satisfied};
 pub use tool::{current_tools, slang};
+pub use twins::Twins;

@@ -15,6 +15,7 @@ const DEVICE_AREAS: &[&str] = &[
     "debug",
     "debug_break",
     "device_address",
+    "divergence",
     "harness",
     "image_bounds",
     "layer",

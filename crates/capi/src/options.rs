@@ -61,6 +61,8 @@ impl Settings {
             "early-tests" => options.early_tests = value.parse()?,
             "runs-untaken-branches" => options.runs_untaken_branches = value.parse()?,
             "shared-memory-limit" => options.shared_memory_limit = value.parse()?,
+            "subgroup-ballots" => options.subgroup_ballots = Some(value.parse()?),
+            "loop-budget" => options.loop_budget = value.parse()?,
             "break" => options.breakpoints.push(value.parse()?),
             "invocation" => options.invocation = Some(value.parse()?),
             "specialization" => options.specialization = Some(constants(value)?),

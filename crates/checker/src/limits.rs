@@ -25,6 +25,8 @@ pub struct Limits {
     pub indirect_draws: u32,
     pub heaps: HeapAlignments,
     pub push_data_bytes: u32,
+    /// The stages that have subgroup ballots.
+    pub ballot_stages: vk::ShaderStageFlags,
     pub descriptor_buffer_alignment: u64,
     /// The bytes in a descriptor buffer of each core type, by its number, and of an acceleration structure.
     descriptor_sizes: ([usize; 11], usize),
@@ -70,6 +72,17 @@ impl Limits {
                 ),
             )
         };
+        // SAFETY: Vulkan 1.1 has this structure.
+        let subgroups = unsafe {
+            properties(
+                (instance, physical),
+                enabled.no_addresses.is_none(),
+                vk::PhysicalDeviceSubgroupProperties::default(),
+            )
+        };
+        let has_ballots = subgroups
+            .supported_operations
+            .contains(vk::SubgroupFeatureFlags::BALLOT);
         let grid = |axes: [u32; 3], total: u32| Grid {
             axes: axes.map(u64::from),
             total: total.into(),
@@ -96,6 +109,11 @@ impl Limits {
                 mesh.max_mesh_work_group_count,
                 mesh.max_mesh_work_group_total_count,
             ),
+            ballot_stages: if has_ballots {
+                subgroups.supported_stages
+            } else {
+                Default::default()
+            },
             nv_tasks: nv.max_draw_mesh_tasks_count,
             indirect_draws: core.max_draw_indirect_count,
             heaps: HeapAlignments {

@@ -35,6 +35,7 @@ use spv_instrument_ir::Module;
 use spv_instrument_report::{Manifest, ModuleHash};
 #[doc(hidden)]
 pub use {
+    analysis::Components,
     descriptors::{Descriptors, HeapAlignments, Overruns, Placement},
     mapping::{HeapIndex, HeapSlot, Mapping, MappingSource},
 };

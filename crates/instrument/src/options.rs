@@ -2,7 +2,7 @@
 
 use spv_instrument_report::{Breakpoint, Checks, Invocation, Route, Slot, Stage};
 
-use crate::{Descriptors, Mapping};
+use crate::{Components, Descriptors, Mapping};
 
 /// What to check, and what the device allows. Start from `Options::default()`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +41,7 @@ pub struct Options {
     /// crashes on that, and without it such accesses are listed as skipped.
     pub non_uniform_lengths: bool,
     /// Whether the driver may run a short branch that no invocation takes, as lavapipe does. A guard
-    /// around a load by address or from a uniform buffer then gets a second branch inside it, which prevents that.
+    /// around a barrier, or a load by address or from a uniform buffer, then gets a second branch inside it, which prevents that.
     pub runs_untaken_branches: bool,
     /// The descriptors that the host tracks. They need the address route.
     #[doc(hidden)]
@@ -58,6 +58,14 @@ pub struct Options {
     pub valid_buffers: Vec<(u32, u32)>,
     /// The device's `maxComputeSharedMemorySize`.
     pub shared_memory_limit: u32,
+    /// Whether the checked stages have subgroup ballots, which `non-uniform` needs. If they do, an older module
+    /// may become SPIR-V 1.3. By default compute and fragment shaders of that version or later are taken to.
+    pub subgroup_ballots: Option<bool>,
+    /// The iterations after which `endless-loop` reports a loop, counting those of the loops within it.
+    pub loop_budget: u32,
+    /// The components that the next stage reads, where that stage is known.
+    #[doc(hidden)]
+    pub consumed: Option<Components>,
     /// The pipeline's specialization ids with their bits. The result then fits no other values.
     pub specialization: Option<Vec<(u32, u64)>>,
     /// The places to report from, whatever `checks` says. One that matches nothing is no error:
@@ -65,6 +73,11 @@ pub struct Options {
     pub breakpoints: Vec<Breakpoint>,
     /// The one invocation for which breakpoints and printf report.
     pub invocation: Option<Invocation>,
+}
+
+impl Options {
+    /// The default of [`loop_budget`](Self::loop_budget).
+    pub const DEFAULT_LOOP_BUDGET: u32 = 1 << 20;
 }
 
 impl Default for Options {
@@ -90,6 +103,9 @@ impl Default for Options {
             valid_buffers: Vec::new(),
             // What every desktop driver has.
             shared_memory_limit: 32_768,
+            subgroup_ballots: None,
+            loop_budget: Self::DEFAULT_LOOP_BUDGET,
+            consumed: None,
             specialization: None,
             breakpoints: Vec::new(),
             invocation: None,

@@ -81,6 +81,12 @@ impl Module {
         ((self.words[1] >> 16) as u8, (self.words[1] >> 8) as u8)
     }
 
+    /// Raises the SPIR-V version, unless it is that high already. Past 1.3 the rules for interfaces change.
+    #[doc(hidden)]
+    pub fn require_version(&mut self, (major, minor): (u8, u8)) {
+        self.words[1] = self.words[1].max(u32::from(major) << 16 | u32::from(minor) << 8);
+    }
+
     /// A copy with room for about as much again, so that its edits need not move it.
     #[doc(hidden)]
     pub fn copy_for_editing(&self) -> Self {

@@ -48,7 +48,7 @@ fn describe(setting: &Setting) -> Value {
     let literal = || setting.default.parse().unwrap_or_default();
     let (ty, default) = match setting.kind {
         Kind::Switch => ("BOOL", literal()),
-        Kind::Bytes => ("INT", literal()),
+        Kind::Bytes | Kind::Number => ("INT", literal()),
         Kind::Text | Kind::Pattern => ("STRING", text()),
         Kind::Choice(_) => ("ENUM", text()),
         Kind::File => ("SAVE_FILE", text()),

@@ -12,6 +12,8 @@ pub enum Kind {
     Switch,
     /// A number of bytes.
     Bytes,
+    /// A count.
+    Number,
     /// Any text.
     Text,
     /// A [`Pattern`].
@@ -63,6 +65,7 @@ settings! {
     CHECKS "checks" Kind::Text, "default" "The checks to run: names, default, all or none"
     SKIP "skip" Kind::Text, "" "The checks to leave out"
     EAGER "eager" Kind::Switch, "false" "Record each failure where it happens, not at the shader's exit"
+    LOOP_BUDGET "loop_budget" Kind::Number, "1048576" "The iterations after which endless-loop reports a loop"
     BREAK "break" Kind::Text, "" "Report each command that reaches FILE:LINE, FUNCTION, @INSTRUCTION or exit"
     TBREAK "tbreak" Kind::Text, "" "Like break, but report only the first command"
     INVOCATION "invocation" Kind::Text, "" "Narrow breakpoints and printf to one invocation, written X,Y,Z"

@@ -65,7 +65,7 @@ impl Work {
                 "the program ended before the results of its last submissions were read".to_owned()
             }
             Self::Stalled(submission) => format!(
-                "{submission} never ended; if a shader hangs, --eager shows the errors that it made before"
+                "{submission} never ended; if a shader hangs, --checks default,endless-loop names the loop, and --eager shows the errors that it made before"
             ),
         };
         Some(Notice::of_gap(Gap::ResultsUnread, message))

@@ -74,12 +74,17 @@ checks! {
     MeshOutput "mesh-output" true Error "Mesh and task counts and indices past their limits."
     DeviceAddress "device-address" true Error "An access outside its live buffer, or misaligned."
     DivideByZero "divide-by-zero" true Error "Integer division by zero, or INT_MIN / -1."
+    DivergentBarrier "divergent-barrier" true Error "A workgroup barrier that only some invocations reach."
+    NonUniform "non-uniform" true Error "A descriptor index that varies without NonUniform."
     Printf "printf" true Info "DebugPrintf output."
     Breakpoint "breakpoint" false Info "A place that the user asked for."
     ImageBounds "image-bounds" false Warning "A fetch, read, write or atomic outside an image."
     SharedRace "shared-race" false Error "A data race on workgroup memory."
     UndefinedMath "undefined-math" false Warning "An operation outside its domain."
     NanOutput "nan-output" false Warning "NaN or infinity written to an output or to storage."
+    DivergentDerivative "divergent-derivative" false Warning "A derivative or implicit level in a quad that has parted."
+    Uninitialized "uninitialized" false Error "Use of a value that was never set."
+    EndlessLoop "endless-loop" false Error "A loop that passes the loop budget."
     Coverage "coverage" false Info "How often each block ran."
 }
 

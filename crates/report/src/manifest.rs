@@ -283,6 +283,12 @@ pub enum Input {
         /// Its byte offset.
         offset: u32,
     },
+    /// A bit for each of 32 words of push constants, set if the application has not pushed it.
+    #[doc(hidden)]
+    Unpushed {
+        /// 0 for the first 32 words, and 1 for the next.
+        part: u32,
+    },
     /// The most mesh workgroups that a task workgroup may emit.
     MeshGroupLimit {
         /// 0 to 2 for `maxMeshWorkGroupCount`, and 3 for `maxMeshWorkGroupTotalCount`.

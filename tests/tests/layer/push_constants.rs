@@ -37,6 +37,47 @@ unsafe fn layout(
 }
 
 #[test]
+fn a_word_that_was_never_pushed_is_unset() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let source = "layout(push_constant) uniform Push { uint first; uvec2 pair; uint unused; };
+            layout(binding = 0) buffer Copy { uint copy[]; };
+            void main() { uvec2 both = pair; copy[0] = first + both.x; copy[1] = both.y; }";
+        let (kernel, copy) = (Kernel::new(&gpu), gpu.buffer(&[0; 2]));
+        let layout = layout(&gpu, &[kernel.set_layout], &[(Stages::COMPUTE, 0, 20)]);
+        let pipeline = gpu.compute(layout, gpu.stage(Stages::COMPUTE, source));
+        let set = gpu.set(
+            kernel.set_layout,
+            Type::STORAGE_BUFFER,
+            &copy.range(vk::WHOLE_SIZE),
+        );
+        gpu.run(|commands| {
+            gpu.cmd_push_constants(commands, layout, Stages::COMPUTE, 0, &[1; 4]);
+            gpu.cmd_push_constants(
+                commands,
+                layout,
+                Stages::COMPUTE,
+                8,
+                &vec![1; variant().parse().unwrap()],
+            );
+            gpu.cmd_bind_pipeline(commands, PipelineBindPoint::COMPUTE, pipeline);
+            gpu.cmd_bind_descriptor_sets(
+                commands,
+                PipelineBindPoint::COMPUTE,
+                layout,
+                0,
+                &[set],
+                &[],
+            );
+            gpu.cmd_dispatch(commands, 1, 1, 1);
+        });
+    });
+    let names = |bytes| app.exec_as(bytes, &["--checks=uninitialized"]);
+    names("8").expect("/values/origin_name", json!([]));
+    names("4").expect("/values/origin_name", json!(["the push constant `pair`"]));
+}
+
+#[test]
 fn a_shader_that_uses_every_byte_reads_them_all_whether_or_not_it_reports() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::new();

@@ -1,6 +1,6 @@
 //! A scenario that brings the driver down fails alone.
 
-use spv_instrument_tests::{GLSL_DEBUG_BREAK, Outcome, feature, require};
+use spv_instrument_tests::{DriverBug, GLSL_DEBUG_BREAK, Outcome, feature, free_of, require};
 
 use crate::suite;
 
@@ -56,7 +56,7 @@ fn a_crash() {
     );
 }
 
-/// lavapipe ends each loop after 65,535 rounds, so it takes many workgroups too.
+/// lavapipe 22 ends each loop after 65,535 rounds, so it takes many workgroups too.
 #[test]
 fn a_hang_which_keeps_what_it_reported() {
     let shader = format!(
@@ -68,6 +68,17 @@ fn a_hang_which_keeps_what_it_reported() {
     outcome
         .expect_stdout(&["timed out: the step did not end within 5s"])
         .expect_finding("debug-break");
+}
+
+#[test]
+fn a_hang_is_tried_again_to_name_its_loop() {
+    require!(free_of(DriverBug::LoopLimit));
+    let shader = "layout(binding = 0) coherent buffer Flag { uint done; };
+        void main() { while (atomicOr(done, 0u) == 0) {} }";
+    let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = 1";
+    run_before_a_good_one(shader, step, &["--timeout", "3"])
+        .expect_stdout(&["timed out"])
+        .expect_finding("endless-loop");
 }
 
 #[test]

@@ -30,6 +30,16 @@ pub fn input(command: &Command<'_>, module: &Module, input: Input) -> u32 {
         Input::Pushed { offset } => Some(u32::from_ne_bytes(
             command.bound.constants.read(command.point, offset),
         )),
+        // Generated commands push constants of their own, and some command buffers inherit them.
+        Input::Unpushed { part } => {
+            let enabled = &command.state.context.enabled;
+            let is_known = !enabled.generated_commands && !enabled.inherits_bindings;
+            let words = !command.bound.constants.pushed_words(command.point);
+            words
+                .checked_shr(part.saturating_mul(32))
+                .filter(|_| is_known)
+                .map(|words| words as u32)
+        }
         Input::MeshGroupLimit { axis } => {
             let limits = command.state.context.limits.mesh;
             Some(saturate(

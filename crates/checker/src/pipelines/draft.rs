@@ -7,6 +7,8 @@ use std::sync::{
 
 use ash::vk::{self, Handle};
 use rustc_hash::FxHashMap;
+use spv_instrument_core::Components;
+
 use spv_instrument_report::{Check, Route, Slot};
 use spv_instrument_runtime::Error;
 
@@ -194,6 +196,39 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
         self.state.context.enabled.generated_commands && self.shaders.shares_slot
     }
 
+    /// What the stage after `producer` reads, where `uninitialized` needs that and this pipeline has the stage.
+    fn consumed(
+        &self,
+        producer: vk::ShaderStageFlags,
+        codes: &[Option<Arc<Code>>],
+    ) -> Option<Components> {
+        use vk::ShaderStageFlags as Stages;
+        let is_judged = [Stages::VERTEX, Stages::TESSELLATION_EVALUATION].contains(&producer);
+        (is_judged
+            && self
+                .state
+                .context
+                .options
+                .read()
+                .checks
+                .contains(Check::Uninitialized))
+        .then_some(())?;
+        // The flags of these stages rise in the order in which they run.
+        let later = self
+            .view
+            .stages
+            .iter()
+            .zip(codes)
+            .filter(|(stage, _)| stage.stage.as_raw() > producer.as_raw());
+        let (next, code) = later.min_by_key(|(stage, _)| stage.stage.as_raw())?;
+        // SAFETY: `new` was promised valid stages.
+        Components::read_by(
+            &code.as_ref()?.words,
+            &unsafe { text(next.p_name) },
+            super::stage::stage_of(next.stage)?,
+        )
+    }
+
     fn instrument(&mut self, codes: &[Option<Arc<Code>>]) -> Result<(), Unchecked> {
         let (context, mut stages) = (&self.state.context, self.view.stages.to_vec());
         let mut slots = self.slots(codes);
@@ -213,6 +248,7 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
                     flags: self.view.flags,
                     layout: self.layout.clone(),
                     allows_early_tests: self.view.allows_early_tests,
+                    consumed: self.consumed(stage.stage, codes),
                 };
                 usage.add_to(&mut self.shaders, context)
             };

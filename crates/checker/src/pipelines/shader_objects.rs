@@ -217,6 +217,7 @@ impl<'a> Draft<'a> {
             robustness: robustness::of_device(&context.enabled),
             layout: Some(Arc::new(layout)),
             allows_early_tests: false,
+            consumed: None,
         };
         let changes = match obstacle(context, info) {
             // SAFETY: the chain is valid, and outlives the draft.

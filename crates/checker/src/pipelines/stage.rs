@@ -3,7 +3,7 @@
 use std::{ffi::c_void, sync::Arc};
 
 use ash::vk::{self, ShaderStageFlags as Flags};
-use spv_instrument_core::{Descriptors, Options, Overruns};
+use spv_instrument_core::{Components, Descriptors, Options, Overruns};
 use spv_instrument_ir::{
     Interface,
     spirv::{ExecutionModel, RayFlags, StorageClass},
@@ -33,6 +33,8 @@ pub struct Usage<'a> {
     pub flags: info::Flags,
     pub layout: Option<Arc<Layout>>,
     pub allows_early_tests: bool,
+    /// What the next stage reads, where that is known.
+    pub consumed: Option<Components>,
 }
 
 /// What to give the driver for a stage in place of the application's own.
@@ -191,6 +193,8 @@ impl Usage<'_> {
             push_offset: shaders.push_offset,
         };
         options.slot = self.slot;
+        options.subgroup_ballots = Some(context.limits.ballot_stages.contains(self.stage));
+        options.consumed.clone_from(&self.consumed);
         options.early_tests = stage == Stage::Fragment && self.allows_early_tests;
         if let (Stage::Vertex, Some(VertexSource::Pipeline { input, .. })) =
             (stage, &shaders.vertex_source)
@@ -277,7 +281,7 @@ impl Usage<'_> {
     }
 }
 
-fn stage_of(flag: Flags) -> Option<Stage> {
+pub(super) fn stage_of(flag: Flags) -> Option<Stage> {
     Some(match flag {
         Flags::VERTEX => Stage::Vertex,
         Flags::TESSELLATION_CONTROL => Stage::TessellationControl,

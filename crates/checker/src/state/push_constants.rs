@@ -32,6 +32,8 @@ impl Mode {
 #[derive(Default)]
 struct Intended {
     bytes: Vec<u8>,
+    /// A bit for each of the first 64 words, set once it is pushed.
+    pushed: u64,
     /// Where the driver may have others.
     stale: Range<usize>,
 }
@@ -49,7 +51,7 @@ impl PushConstants {
     pub fn clear(&mut self) {
         for point in &mut self.points {
             point.bytes.clear();
-            point.stale = 0..0;
+            (point.stale, point.pushed) = (0..0, 0);
         }
         (self.end, self.is_filled) = (0, false);
     }
@@ -98,6 +100,10 @@ impl PushConstants {
         found
     }
 
+    pub const fn pushed_words(&self, point: Point) -> u64 {
+        self.points[point as usize].pushed
+    }
+
     /// Call it before an address is pushed at `offset`. A push block that reaches the address covers
     /// every byte before it, and push data must be set wherever a block lies. So the first time, this
     /// gives `push` those bytes.
@@ -134,6 +140,13 @@ impl Intended {
             self.bytes.resize(range.end, 0);
         }
         self.bytes[range.clone()].copy_from_slice(bytes);
+        let below = |byte: usize| {
+            1_u64
+                .checked_shl(byte as u32 / 4)
+                .unwrap_or(0)
+                .wrapping_sub(1)
+        };
+        self.pushed |= below(range.end) & !below(range.start);
         if range.start <= self.stale.start && self.stale.end <= range.end {
             self.stale = 0..0;
         }

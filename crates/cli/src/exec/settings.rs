@@ -62,6 +62,7 @@ fn option(setting: Setting) -> Arg {
             .default_value(setting.default)
             .value_parser(str::parse::<Switch>),
         Kind::Bytes => option.value_name("BYTES").value_parser(value_parser!(u32)),
+        Kind::Number => option.value_name("N").value_parser(value_parser!(u32)),
         Kind::Pattern => option.value_name("REGEX").value_parser(Pattern::new),
         Kind::File | Kind::Folder => option
             .value_name("PATH")

@@ -16,6 +16,9 @@ pub struct CheckFlags {
     /// Record every failure where it happens, not an invocation's first when it ends
     #[arg(help_heading = "Checks", long)]
     eager: bool,
+    /// The iterations after which `endless-loop` reports a loop, with those of the loops within it
+    #[arg(help_heading = "Checks", long, value_name = "N", default_value_t = Options::DEFAULT_LOOP_BUDGET, value_parser = clap::value_parser!(u32).range(1..))]
+    loop_budget: u32,
     /// Report each command that reaches FILE:LINE, FUNCTION, @INSTRUCTION or `exit`
     #[arg(help_heading = "Checks", long = "break", value_name = "SPEC")]
     breakpoints: Vec<Breakpoint>,
@@ -33,6 +36,7 @@ impl CheckFlags {
         let mut options = Options::default();
         options.checks = union(&self.checks).without(self.skipped());
         options.eager = self.eager;
+        options.loop_budget = self.loop_budget;
         let temporary = self.tbreak.iter().cloned().map(Breakpoint::once);
         options.breakpoints = self.breakpoints.iter().cloned().chain(temporary).collect();
         options.invocation = self.invocation;
@@ -65,7 +69,7 @@ fn checks_help() -> String {
         } else {
             ' '
         };
-        format!("\n{mark} {check:17} {}", check.summary())
+        format!("\n{mark} {check:20} {}", check.summary())
     };
     let rows: String = Check::ALL.iter().map(row).collect();
     format!("The checks to add: names, `default` (*), `all` or `none`, separated by commas\n{rows}")

@@ -9,11 +9,11 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &[u8])] = modules!(
-    "address.comp" "array.comp" "cover.vert" "debug.comp" "descriptors.comp" "divide.comp"
+    "address.comp" "agree.comp" "array.comp" "cover.vert" "debug.comp" "descriptors.comp" "divide.comp"
     "fetch.vert" "floats.comp" "image.comp" "lights.frag" "loop.comp" "probe.comp"
     "probe.frag" "probe.geom" "probe.mesh" "probe.rahit" "probe.rcall" "probe.rchit"
     "probe.rgen" "probe.rint" "probe.rmiss" "probe.task" "probe.tesc" "probe.tese"
-    "probe.vert" "product.comp" "race.comp" "uniform.comp" "white.frag"
+    "probe.vert" "product.comp" "quad.frag" "race.comp" "uniform.comp" "white.frag"
 );
 
 pub fn compiled(name: &str) -> Result<&'static [u8]> {

@@ -140,7 +140,7 @@ pub(crate) fn blocks_in_order(module: &Module, function: Function) -> Vec<Block>
     order.into_iter().map(|number| blocks[number]).collect()
 }
 
-fn reverse_postorder(successors: &[SmallVec<[usize; 2]>]) -> Vec<usize> {
+pub(super) fn reverse_postorder(successors: &[SmallVec<[usize; 2]>]) -> Vec<usize> {
     let mut seen = vec![false; successors.len()];
     let mut order = Vec::with_capacity(successors.len());
     let mut stack = Vec::from_iter(seen.first_mut().map(|entry| {

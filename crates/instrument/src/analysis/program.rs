@@ -1,15 +1,15 @@
 //! The input, and the part of it that is to be checked. Nothing here changes while checks run.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spv_instrument_ir::{
-    Function, Id, Instruction, Module, Section, SourceMap,
+    Function, Id, Inst, Instruction, Module, Section, SourceMap,
     spirv::{Capability, Decoration},
 };
 use spv_instrument_report::{Manifest, Route, Slot, Stage};
 
-use super::{Entry, ranges::Ranges};
+use super::{Entry, Structure, ranges::Ranges, structure};
 use crate::{Error, Options};
 
 pub(crate) struct Program<'m> {
@@ -26,6 +26,9 @@ pub(crate) struct Program<'m> {
     pub set: u32,
     /// Set once the module is sure to be refused. Every walk then ends, before memory runs out.
     pub abandoned: Cell<bool>,
+    structures: Vec<OnceCell<Box<Structure>>>,
+    /// The functions in which an invocation can end other than by returning.
+    ending: OnceCell<FxHashSet<Function>>,
 }
 
 impl<'m> Program<'m> {
@@ -62,12 +65,56 @@ impl<'m> Program<'m> {
             glsl: input.imports("GLSL.std.450"),
             set,
             abandoned: Cell::new(false),
+            structures: input.functions().map(|_| OnceCell::new()).collect(),
+            ending: OnceCell::new(),
         })
     }
 
     /// The entry points to check.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.all_entries.iter().filter(|entry| entry.chosen)
+    }
+
+    /// The entry points, chosen or not, that reach any of `insts`.
+    pub fn reaching(&self, insts: impl Iterator<Item = Inst>) -> Vec<&Entry> {
+        let functions: FxHashSet<_> = insts
+            .filter_map(|inst| self.input.function_of(inst))
+            .collect();
+        let reaches = |entry: &&Entry| {
+            entry
+                .functions
+                .iter()
+                .any(|function| functions.contains(function))
+        };
+        self.all_entries.iter().filter(reaches).collect()
+    }
+
+    /// The functions that hold an instruction of some kind, themselves or in what they call.
+    pub fn holding(&self, matches: impl Fn(Instruction<'m>) -> bool) -> FxHashSet<Function> {
+        let (mut open, mut callers) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        for &function in &self.functions {
+            for instruction in self.instructions_of(&[function]) {
+                open.extend(matches(instruction).then_some(function));
+                for callee in instruction.callees() {
+                    callers.entry(callee).or_default().push(function);
+                }
+            }
+        }
+        let mut found = FxHashSet::default();
+        while let Some(function) = open.pop() {
+            found.insert(function);
+            open.extend(callers.remove(&function).into_iter().flatten());
+        }
+        found
+    }
+
+    pub fn structure(&self, function: Function) -> &Structure {
+        self.structures[function.index()].get_or_init(|| {
+            let ending = self
+                .ending
+                .get_or_init(|| self.holding(structure::ends_invocation));
+            Box::new(Structure::new(self.input, function, ending))
+        })
     }
 
     /// The instructions to check, in the module's order.

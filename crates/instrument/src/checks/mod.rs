@@ -3,11 +3,14 @@
 mod debug;
 mod descriptor;
 mod device_address;
+mod divergence;
+mod endless_loop;
 mod image_bounds;
 mod memory;
 mod mesh_output;
 mod ray_args;
 mod sanitizers;
+mod uninitialized;
 mod vertex_fetch;
 
 use crate::{Error, emit::Context};
@@ -23,6 +26,10 @@ pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
         ray_args::run,
         mesh_output::run,
         sanitizers::run,
+        // Votes are on the conditions by which loops are left.
+        endless_loop::run,
+        divergence::run,
+        uninitialized::run,
     ] {
         context.within_limit()?;
         check(context);

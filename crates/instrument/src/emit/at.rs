@@ -160,6 +160,13 @@ impl<'c, 'm> At<'c, 'm> {
         self.cursor().emit(Op::Store, &[pointer.0, value.0]);
     }
 
+    /// Stores `value` if `condition` holds, without a branch.
+    pub fn store_if(&mut self, condition: Id, pointer: Id, value: Id) {
+        let old = self.load(pointer);
+        let value = self.select(condition, value, old);
+        self.store(pointer, value);
+    }
+
     /// Waits for the invocations in `scope`, and orders their workgroup memory.
     pub fn barrier(&mut self, scope: Scope) {
         let operands = [scope as u32, scope as u32, ORDERED.bits()].map(|word| self.uint(word).0);
@@ -235,6 +242,12 @@ impl<'m> Context<'m> {
 
     pub fn after(&mut self, inst: Inst) -> At<'_, 'm> {
         let position = self.module.after(inst).position();
+        At::new(self, position)
+    }
+
+    /// Ahead of all code in the block, but for its phis and variables.
+    pub fn at_start_of(&mut self, block: Block) -> At<'_, 'm> {
+        let position = self.module.at_start(block).position();
         At::new(self, position)
     }
 

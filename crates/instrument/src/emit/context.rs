@@ -53,6 +53,10 @@ pub(crate) struct Context<'m> {
     pub settled: FxHashSet<Id>,
     /// Which of the input's functions now use the draw block or what entry points set up for it.
     pub(super) touched: Vec<bool>,
+    /// The private variable that says whether a barrier was skipped, after which workgroup memory means little.
+    pub missed_barrier: Option<Id>,
+    /// The workgroup memory that has been added.
+    pub(super) workgroup_bytes: u32,
     pub(super) linker: Linker<'static>,
     link_error: Option<ir::Error>,
     messages: FxHashMap<Message, u32>,
@@ -83,6 +87,8 @@ impl<'m> Context<'m> {
             reaches: FxHashMap::default(),
             settled: FxHashSet::default(),
             touched: vec![false; program.input.functions().len()],
+            missed_barrier: None,
+            workgroup_bytes: 0,
             linker,
             link_error: None,
             messages: FxHashMap::default(),

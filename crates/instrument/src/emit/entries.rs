@@ -126,6 +126,12 @@ impl At<'_, '_> {
         self.words(value).into_vec()
     }
 
+    /// The three coordinates by which a finding names the invocation.
+    pub fn invocation(&mut self) -> Id {
+        let variable = self.helper("invocation");
+        self.load(variable)
+    }
+
     fn enter(&mut self, entry: &Entry) {
         let built_ins: &[_] = match entry.stage {
             Stage::Vertex => &[BuiltIn::VertexIndex, BuiltIn::InstanceIndex],
@@ -185,6 +191,7 @@ impl At<'_, '_> {
             BuiltIn::GlobalInvocationId | BuiltIn::LocalInvocationId | BuiltIn::LaunchIdKHR => {
                 (module.uint_type(), 3)
             }
+            BuiltIn::HelperInvocation => (module.bool_type(), 1),
             BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups => (module.uint_type(), 3),
             _ => (module.uint_type(), 1),
         };

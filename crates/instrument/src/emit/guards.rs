@@ -74,6 +74,11 @@ impl Context<'_> {
                 _ if self.module.is_removed(inst) => {}
                 (None, _) => {
                     let selection = self.module.before(inst).selection(valid);
+                    if self.options.runs_untaken_branches
+                        && self.module.get(inst).op() == Op::ControlBarrier
+                    {
+                        self.at_end(selection.then).call_helper("keep_branch", &[]);
+                    }
                     self.module.at_end(selection.then).take(inst);
                     ends.insert(inst, self.module.label(selection.merge));
                 }

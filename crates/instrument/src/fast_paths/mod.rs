@@ -26,12 +26,14 @@ pub(crate) fn add(context: &mut Context<'_>, guard_ends: &GuardEnds) {
     let is_bulky = |site: &Site| {
         matches!(
             site.check,
-            Check::SharedRace | Check::NanOutput | Check::Breakpoint
+            Check::SharedRace | Check::NanOutput | Check::Breakpoint | Check::Uninitialized
         )
     };
     let has_bulk = context.options.eager || context.manifest.sites.iter().any(is_bulky);
-    // An abort has changed the blocks beyond what the input tells.
-    if has_bulk || may_abort(context.input) {
+    // These have changed the blocks beyond what the input tells, or need each quad whole.
+    let is_rerouted =
+        |site: &Site| matches!(site.check, Check::EndlessLoop | Check::DivergentDerivative);
+    if has_bulk || may_abort(context.input) || context.manifest.sites.iter().any(is_rerouted) {
         return;
     }
     expected.retain(|&(_, valid)| context.module.constant(valid).is_none());

@@ -60,6 +60,11 @@ impl Report {
         self
     }
 
+    pub const fn at(mut self, inst: Inst) -> Self {
+        self.inst = inst;
+        self
+    }
+
     pub const fn warning(mut self) -> Self {
         self.message.severity = Severity::Warning;
         self

@@ -36,6 +36,10 @@ impl Settings {
         }
         options.eager = sources.value(key::EAGER) == Some(Switch(true));
 
+        options.loop_budget = sources
+            .value(key::LOOP_BUDGET)
+            .map_or(options.loop_budget, std::num::NonZero::get);
+
         let mut breakpoints =
             |setting| sources.value(setting).map_or(Vec::new(), |List(list)| list);
         options.breakpoints = breakpoints(key::BREAK);

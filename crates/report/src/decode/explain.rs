@@ -155,6 +155,12 @@ impl Run<'_, '_> {
             {
                 let line = place.source.as_ref().map(|source| source.line.into());
                 values.extend(line.map(|line| (format!("{}_line", value.name), line)));
+                // The headline of a site that is only referred to names what is there.
+                let key = format!("{}_name", value.name);
+                let name = self
+                    .message(SiteId(site as u32))
+                    .filter(|_| message.notes.iter().any(|note| note.contains(&key)));
+                values.extend(name.map(|name| (key, name.text.as_ref().into())));
                 places.push(place);
             }
         }

@@ -91,7 +91,10 @@ impl Ranges<'_> {
         Some(Counter {
             start: first.0,
             step,
-            limit: limit.or_else(|| self.tested_last(facts, later, read_in))?,
+            limit: limit.or_else(|| {
+                self.tested_last(facts, later, read_in)
+                    .filter(|_| read_in != later.1)
+            })?,
         })
     }
 
@@ -111,6 +114,40 @@ impl Ranges<'_> {
         Some((first.0, step, counter))
     }
 
+    /// The most times that the loop from `header` to `latch` goes round, if `value` counts them.
+    pub fn most_rounds(&self, value: Id, header: Block, latch: Block) -> Option<u32> {
+        let (module, end) = (self.module, self.module.terminator(latch).inst());
+        let facts = self.facts(end)?;
+        let (value, tree) = (facts.origin(value), &facts.dominators);
+        let Steps {
+            first,
+            later,
+            old,
+            step,
+        } = steps(facts, value)?;
+        let is_stepped_each_round =
+            tree.dominates(header, later.1) && tree.dominates(later.1, latch);
+        if !is_stepped_each_round || tree.dominates(header, first.1) {
+            return None;
+        }
+        let tested_first = facts.bounds(old, later.1).map(|fact| fact.bound);
+        let tested_last = self
+            .tested_last(facts, (later.0, latch), header)
+            .map(|limit| limit.bound);
+        let most = tested_first
+            .chain(tested_last)
+            .map(|bound| self.most(bound, end))
+            .min()?;
+        // With larger numbers the counter could be negative, or wrap round.
+        let small = |number: u64| {
+            u32::try_from(number)
+                .ok()
+                .filter(|&number| number < 1 << 30)
+        };
+        small(self.most(first.0, end).into())?;
+        Some(small(most.into())?.checked_div(small(module.constant(step)?)?)? + 1)
+    }
+
     /// The limit of a `do` loop, whose `latch` goes round again only if the `next` value is within it.
     fn tested_last(
         &self,
@@ -127,8 +164,7 @@ impl Ranges<'_> {
             .filter(|merge| merge.op() == Op::LoopMerge)?
             .id(0);
         let (low, bound, strict, _) = ordering(module.def(branch.id(0))?)?;
-        let is_inside =
-            tree.dominates(header, read_in) && tree.dominates(read_in, latch) && read_in != latch;
+        let is_inside = tree.dominates(header, read_in) && tree.dominates(read_in, latch);
         let is_test = branch.id(2) == exit
             && tree.dominates(header, latch)
             && facts.origin(low) == facts.origin(next);

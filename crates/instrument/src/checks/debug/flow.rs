@@ -3,13 +3,11 @@
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
-use spv_instrument_ir::{Block, Function, Id, Inst, Instruction, spirv::Op};
+use spv_instrument_ir::{Block, Function, Inst, spirv::Op};
 
 use super::{scopes::Scopes, variables::Variables};
-use crate::{
-    analysis::{Dominators, Program},
-    emit::At,
-};
+use crate::analysis::{Dominators, Program};
+pub(super) use crate::emit::Edge;
 
 /// Each function is analysed when it is first asked about.
 pub(super) struct Flows<'m> {
@@ -57,13 +55,6 @@ pub(super) struct Nesting {
     pub repeat: Option<Block>,
     /// The outermost loop whose continue construct holds the block.
     pub continuing: Option<Block>,
-}
-
-/// A way from one block to another.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Edge {
-    pub from: Block,
-    pub to: Block,
 }
 
 impl<'m> Flow<'m> {
@@ -141,41 +132,5 @@ impl<'m> Flow<'m> {
         let mut seen = rustc_hash::FxHashSet::default();
         let successors = self.program.input.successors(block);
         successors.filter(|&way| seen.insert(way)).collect()
-    }
-}
-
-impl At<'_, '_> {
-    /// Whether the input's `edge` is about to be taken. Only for the end of its first block.
-    pub(super) fn takes(&mut self, edge: Edge) -> Id {
-        let (branch, label) = (self.input.terminator(edge.from), self.input.label(edge.to));
-        match (branch.op(), branch.id(1) == label, branch.id(2) == label) {
-            (Op::BranchConditional, true, false) => branch.id(0),
-            (Op::BranchConditional, false, true) => self.not(branch.id(0)),
-            (Op::Switch, false, _) => self.selects_case(branch, |target| target == label),
-            (Op::Switch, true, _) => {
-                let other = self.selects_case(branch, |target| target != label);
-                self.not(other)
-            }
-            _ => self.module.boolean(true),
-        }
-    }
-
-    fn selects_case(&mut self, switch: Instruction<'_>, is_wanted: impl Fn(Id) -> bool) -> Id {
-        let (selector, mut any) = (switch.id(0), self.module.boolean(false));
-        let ty = self.input.type_of(selector);
-        let is_wide = (self.input.scalar_of(selector)).is_some_and(|scalar| scalar.width() > 32);
-        for case in switch
-            .operands_from(2)
-            .chunks_exact(2 + usize::from(is_wide))
-        {
-            if let [literal @ .., target] = case
-                && is_wanted(Id(*target))
-            {
-                let value = self.module.intern(Op::Constant, Some(ty), literal);
-                let equal = self.test(Op::IEqual, &[selector, value]);
-                any = self.or(any, equal);
-            }
-        }
-        any
     }
 }

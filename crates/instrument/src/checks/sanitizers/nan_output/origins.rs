@@ -5,6 +5,7 @@
 //! order, so the least of several operands' is inherited, and a NaN that is dropped is never blamed.
 
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 use spv_instrument_ir::{
     Id, Inst, Instruction, Module,
     spirv::{GlslStd450Op, Op, StorageClass},
@@ -14,14 +15,12 @@ use spv_instrument_report::Message;
 use super::{CHECK, floats::Floats};
 use crate::{
     analysis::passed,
-    emit::{At, Context, classify_constant},
+    emit::{At, Companions, Context, classify_constant},
     record::NO_SITE,
 };
 
 /// A larger value is not tested as a whole, only once a part is taken from it.
 const MAX_TESTED_PARTS: u32 = 16;
-/// SPIR-V allows 65,535 global variables, and the shader needs its own.
-const MAX_COMPANION_VARIABLES: usize = 16_384;
 
 /// Marks the site of an infinity.
 const INFINITE: u32 = 1 << 31;
@@ -42,9 +41,7 @@ pub(super) fn site(at: &mut At<'_, '_>, origin: Id) -> Id {
 pub(super) struct Origins<'m> {
     floats: Floats<'m>,
     none: Id,
-    of_values: FxHashMap<Id, Id>,
-    /// The private variable that accompanies a variable, a parameter, or a function's result.
-    companions: FxHashMap<Id, Id>,
+    companions: Companions,
     /// The variable or parameter that each access chain starts from.
     roots: FxHashMap<Id, Id>,
 }
@@ -54,8 +51,7 @@ impl<'m> Origins<'m> {
         let mut origins = Self {
             floats: Floats::new(context.input),
             none: context.module.uint(NO_SITE),
-            of_values: FxHashMap::default(),
-            companions: FxHashMap::default(),
+            companions: Companions::new(context, "origin", NO_SITE),
             roots: FxHashMap::default(),
         };
         let program = context.program;
@@ -65,19 +61,23 @@ impl<'m> Origins<'m> {
                 && origins.floats.count(ty) > 0
             {
                 let origin = origins.follow_value(context, instruction, result);
-                origins.of_values.insert(result, origin);
+                origins.companions.set(result, smallvec![origin]);
             }
         }
         for phi in program.instructions().filter(|inst| inst.op() == Op::Phi) {
-            origins.complete_phi(context, phi);
+            origins
+                .companions
+                .complete_phi(context, phi, |context, value| {
+                    smallvec![origins.of(context, value, phi.inst())]
+                });
         }
         origins
     }
 
     /// The origin of `value`. A constant has no place of its own, so its NaN is blamed on `user`.
     pub fn of(&self, context: &mut Context<'_>, value: Id, user: Inst) -> Id {
-        if let Some(&origin) = self.of_values.get(&value) {
-            return origin;
+        if let Some(origin) = self.companions.get(value) {
+            return origin[0];
         }
         match classify_composite(context.input, value) {
             [true, _] => add_site(context, user, "it is a constant here")[0],
@@ -126,12 +126,9 @@ impl<'m> Origins<'m> {
         let mut at = context.after(instruction.inst());
         let inherited = match op {
             Op::Undef => return self.none,
-            Op::Phi => {
-                let companion = at.phi_beside(instruction.inst(), self.none);
-                return companion.unwrap_or(self.none);
-            }
-            Op::FunctionParameter => return self.take_over(&mut at, result),
-            Op::FunctionCall => return self.take_over(&mut at, first),
+            Op::Phi => return self.companions.start_phi(&mut at, instruction, 1)[0],
+            Op::FunctionParameter => return self.companions.take_over(&mut at, result, 1)[0],
+            Op::FunctionCall => return self.companions.take_over(&mut at, first, 1)[0],
             Op::Load => self.behind(&mut at, first),
             Op::Select if at.component_count(first) == 1 => {
                 let [then, otherwise] =
@@ -178,21 +175,6 @@ impl<'m> Origins<'m> {
         at.select(not_finite, origin, self.none)
     }
 
-    fn complete_phi(&self, context: &mut Context<'_>, phi: Instruction<'_>) {
-        let companion = phi
-            .result()
-            .and_then(|result| context.module.def(*self.of_values.get(&result)?));
-        if let Some(companion) = companion
-            .filter(|def| def.op() == Op::Phi)
-            .map(Instruction::inst)
-        {
-            for (index, value) in phi.ids_from(0).enumerate().step_by(2) {
-                let origin = self.of(context, value, phi.inst());
-                context.module.set_operand(companion, index, origin.0);
-            }
-        }
-    }
-
     /// A pointer's companion is copied in before the call and out after it.
     fn pass_arguments(&mut self, context: &mut Context<'_>, call: Instruction<'_>) {
         let input = context.input;
@@ -212,17 +194,10 @@ impl<'m> Origins<'m> {
     }
 
     fn hand_over(&mut self, at: &mut At<'_, '_>, owner: Id, value: Id, user: Inst) {
-        if self.floats.count(at.input.type_of(value)) > 0
-            && let Some(companion) = self.companion(at, owner)
-        {
+        if self.floats.count(at.input.type_of(value)) > 0 {
             let origin = self.of(at, value, user);
-            at.store(companion, origin);
+            self.companions.hand_over(at, owner, &[origin]);
         }
-    }
-
-    fn take_over(&mut self, at: &mut At<'_, '_>, owner: Id) -> Id {
-        let companion = self.companion(at, owner);
-        companion.map_or(self.none, |companion| at.load(companion))
     }
 
     fn copy(&mut self, at: &mut At<'_, '_>, target: Id, source: Id) {
@@ -258,15 +233,7 @@ impl<'m> Origins<'m> {
         if !matches!(class, Function | Private | Output) || self.floats.count(ty) == 0 {
             return None;
         }
-        self.companion(context, self.root(pointer))
-    }
-
-    fn companion(&mut self, context: &mut Context<'_>, owner: Id) -> Option<Id> {
-        if self.companions.len() < MAX_COMPANION_VARIABLES {
-            let add = || context.private_variable("origin", self.none);
-            self.companions.entry(owner).or_insert_with(add);
-        }
-        self.companions.get(&owner).copied()
+        self.companions.variable(context, self.root(pointer), 0)
     }
 
     fn root(&self, pointer: Id) -> Id {

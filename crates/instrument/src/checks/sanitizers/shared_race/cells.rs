@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spv_instrument_ir::{Id, Module, Type};
 
-use super::touches::{Touch, is_block};
+use super::touches::Touch;
+use crate::emit::is_block;
 use crate::{
     analysis::{Path, PathStep, StepKind},
     emit::At,

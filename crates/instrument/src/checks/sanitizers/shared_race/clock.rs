@@ -8,15 +8,15 @@ use spv_instrument_ir::{
     spirv::{BuiltIn, Capability, Op, Scope},
 };
 
-use super::{barriers::Reach, format::Format, plan::Plan, shadow::Shadow};
+use super::{barriers::Reach, format::Format, plan::Plan};
 use crate::{
     analysis::Entry,
-    emit::{At, Context, ORDERED},
+    emit::{At, Context, ORDERED, WorkgroupWords},
 };
 
 /// The ids are private variables, since code that entry points share cannot read built-ins.
 pub(super) struct Clock {
-    pub shadow: Shadow,
+    pub shadow: WorkgroupWords,
     pub format: Format,
     pub time: Id,
     pub index: Id,
@@ -31,7 +31,10 @@ pub(super) struct Clock {
 impl Clock {
     /// Clears shadow memory at each entry point, and makes each barrier move the time on.
     pub fn start(context: &mut Context<'_>, plan: &Plan<'_>) -> Self {
-        let (shadow, zero) = (Shadow::new(context, plan), context.module.uint(0));
+        let (shadow, zero) = (
+            WorkgroupWords::new(context, "shadow", plan.words),
+            context.module.uint(0),
+        );
         let mut variable = |name| context.private_variable(name, zero);
         let clock = Self {
             shadow,
@@ -91,7 +94,7 @@ impl Clock {
         let mut values: Vec<_> = corner
             .map(|(global, local)| at.number(Op::ISub, &[global, local]))
             .collect();
-        values.extend(workgroup_size(at, entry));
+        values.extend(at.workgroup_size(entry));
         values.extend(at.built_in(entry, BuiltIn::LocalInvocationIndex));
         if has_subgroups {
             at.module.require_capability(Capability::GroupNonUniform);
@@ -154,20 +157,4 @@ impl Clock {
             at.store(self.time, agreed);
         });
     }
-}
-
-fn workgroup_size(at: &mut At<'_, '_>, entry: &Entry) -> [Id; 3] {
-    let input = at.input;
-    let fixed = input.workgroup_size(&entry.point, |id| input.constant(id));
-    // Answering with the id itself shows which specialization constant sets an axis.
-    let ids = input.workgroup_size(&entry.point, |id| Some(id.0.into()));
-    [0, 1, 2].map(|axis| {
-        match (
-            fixed.unwrap_or_default()[axis],
-            ids.unwrap_or_default()[axis],
-        ) {
-            (None, Some(id)) => at.index_word(Id(id)),
-            (size, _) => at.uint(size.unwrap_or(1)),
-        }
-    })
 }

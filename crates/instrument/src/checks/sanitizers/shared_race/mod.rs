@@ -8,7 +8,7 @@ mod format;
 mod matrices;
 mod plan;
 mod records;
-mod shadow;
+
 mod touches;
 
 use spv_instrument_ir::spirv::Op;

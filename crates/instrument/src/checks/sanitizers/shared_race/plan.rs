@@ -1,10 +1,6 @@
 //! Decides which variables get shadow memory, within what the device has left.
 
-use rustc_hash::FxHashSet;
-use spv_instrument_ir::{
-    Id, Inst, Module, Section,
-    spirv::{ExecutionModel, StorageClass},
-};
+use spv_instrument_ir::{Inst, Module};
 
 use super::{
     CHECK,
@@ -12,21 +8,17 @@ use super::{
     cells::{Cells, Length},
     format::Format,
     records::Region,
-    touches::{self, Touch, is_block},
+    touches::{self, Touch},
 };
 use crate::{
     analysis::{Entry, Uses, functions_of},
-    emit::Context,
+    emit::{Context, UNKNOWN_SIZE, WorkgroupWords},
 };
 
 /// The most invocations in a workgroup whose size is not known yet.
 const MAX_INVOCATIONS: u32 = 2048;
 /// No device's subgroups are smaller.
 const MIN_SUBGROUP: u32 = 4;
-/// Drivers may pad each variable to this many bytes.
-const ALIGNMENT: u64 = 16;
-
-const UNKNOWN_SIZE: &str = "the size of workgroup memory depends on specialization constants, whose values only a pipeline gives";
 
 pub(super) struct Plan<'m> {
     /// Each with the word of shadow memory at which it starts.
@@ -37,8 +29,6 @@ pub(super) struct Plan<'m> {
     /// The words at the start of shadow memory that hold a time for each subgroup.
     pub subgroup_times: u32,
     pub words: u32,
-    /// The explicitly laid out variables, and the byte at which they have all ended.
-    pub blocks: Option<(Vec<Id>, u32)>,
 }
 
 impl<'m> Plan<'m> {
@@ -87,7 +77,8 @@ impl<'m> Plan<'m> {
     ) -> Result<(Self, u64), &'static str> {
         let (input, program) = (context.input, context.program);
         let touching = groups.iter().flatten().map(|touch| touch.inst);
-        let entries = reaching(input, program.entries(), touching.clone());
+        let mut entries = program.reaching(touching.clone());
+        entries.retain(|entry| entry.chosen);
         let barriers = barriers::find(program, &functions_of(&entries), uses)?;
 
         let invocations = entries
@@ -107,14 +98,7 @@ impl<'m> Plan<'m> {
 
         // An entry point that only shares a barrier's function still holds the shadow memory.
         let edited = touching.chain(barriers.iter().map(|&(inst, _)| inst));
-        let blocks = blocks(input, length)?;
-        let mut room = u64::MAX;
-        for entry in reaching(input, program.all_entries.iter(), edited) {
-            let taken = taken(input, entry, length).ok_or(UNKNOWN_SIZE)?;
-            let blocks = blocks.as_ref().map_or(0, |&(_, end)| end.into());
-            room = room
-                .min(u64::from(limit(context, entry)).saturating_sub(taken.saturating_add(blocks)));
-        }
+        let room = WorkgroupWords::room(context, &program.reaching(edited))?;
         let plan = Self {
             regions: Vec::new(),
             entries,
@@ -122,7 +106,6 @@ impl<'m> Plan<'m> {
             format,
             subgroup_times,
             words: subgroup_times,
-            blocks,
         };
         Ok((plan, room))
     }
@@ -153,22 +136,6 @@ fn skip(context: &mut Context<'_>, touches: &[Touch], reason: &str) {
         .for_each(|touch| context.skip(CHECK, touch.inst, reason));
 }
 
-fn reaching<'m>(
-    input: &Module,
-    entries: impl Iterator<Item = &'m Entry>,
-    insts: impl Iterator<Item = Inst>,
-) -> Vec<&'m Entry> {
-    let functions: FxHashSet<_> = insts.filter_map(|inst| input.function_of(inst)).collect();
-    entries
-        .filter(|entry| {
-            entry
-                .functions
-                .iter()
-                .any(|function| functions.contains(function))
-        })
-        .collect()
-}
-
 fn invocations(input: &Module, entry: &Entry, length: Length<'_>) -> u32 {
     let size = input
         .workgroup_size(&entry.point, length)
@@ -177,57 +144,4 @@ fn invocations(input: &Module, entry: &Entry, length: Length<'_>) -> u32 {
         .into_iter()
         .try_fold(1u32, |product, axis| product.checked_mul(axis?));
     product.unwrap_or(MAX_INVOCATIONS).max(1)
-}
-
-/// Task and mesh shaders have limits of their own, of which these are the least allowed.
-fn limit(context: &Context<'_>, entry: &Entry) -> u32 {
-    let compute = context.options.shared_memory_limit;
-    match entry.point.model {
-        Some(ExecutionModel::GLCompute) => compute,
-        Some(ExecutionModel::TaskEXT) => compute.min(32_768),
-        Some(ExecutionModel::MeshEXT) => compute.min(28_672),
-        Some(ExecutionModel::TaskNV | ExecutionModel::MeshNV) => compute.min(16_384),
-        _ => 0,
-    }
-}
-
-/// The bytes of an entry point's payload and of its workgroup variables that are no blocks.
-fn taken(input: &Module, entry: &Entry, length: Length<'_>) -> Option<u64> {
-    (input.used_variables(&entry.point).into_iter()).try_fold(0u64, |sum, variable| {
-        match input.variable_type(variable)? {
-            (StorageClass::Workgroup, _) if is_block(input, variable) => Some(sum),
-            (StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT, ty) => {
-                let (size, _) = input.natural_size(ty, &length)?;
-                sum.checked_add(size.checked_next_multiple_of(ALIGNMENT)?)
-            }
-            _ => Some(sum),
-        }
-    })
-}
-
-fn blocks(input: &Module, length: Length<'_>) -> Result<Option<(Vec<Id>, u32)>, &'static str> {
-    let globals = input
-        .section(Section::Globals)
-        .filter_map(|def| def.result());
-    let shared =
-        globals.filter(|&id| matches!(input.variable_type(id), Some((StorageClass::Workgroup, _))));
-    let (blocks, others): (Vec<_>, Vec<_>) =
-        shared.partition(|&variable| is_block(input, variable));
-    if blocks.is_empty() {
-        return Ok(None);
-    } else if !others.is_empty() {
-        return Err("the module has workgroup variables both with and without an explicit layout");
-    }
-    let end = blocks.iter().try_fold(0, |end: u32, &block| {
-        let extent = input.extent(input.variable_type(block)?.1.into(), &length)?;
-        Some(
-            end.max(
-                extent
-                    .checked_next_multiple_of(ALIGNMENT)?
-                    .try_into()
-                    .ok()?,
-            ),
-        )
-    });
-    Ok(Some((blocks, end.ok_or(UNKNOWN_SIZE)?)))
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use spv_instrument_ir::{
     Id, Inst, Module,
-    spirv::{Decoration, Op, StorageClass},
+    spirv::{Op, StorageClass},
 };
 
 use super::{CHECK, matrices::Matrix};
+use crate::emit::is_block;
 use crate::{
     analysis::{Access, AccessKind, Path, StepKind, pointer_class},
     emit::Context,
@@ -107,10 +108,6 @@ pub(super) fn find(context: &mut Context<'_>) -> Vec<Vec<Touch>> {
 }
 
 /// Whether a workgroup variable is explicitly laid out.
-pub(super) fn is_block(input: &Module, variable: Id) -> bool {
-    (input.variable_type(variable))
-        .is_some_and(|(_, ty)| input.decoration(ty, Decoration::Block).is_some())
-}
 
 /// The kinds of access that occur.
 pub(super) fn kinds(touches: &[Touch]) -> Vec<Kind> {
