@@ -26,12 +26,12 @@ pub struct Outcome {
     pub manifests: Vec<Manifest>,
     /// The checks that were on in any step.
     pub checks: Vec<Check>,
-    /// The step that timed out, if its invocations may have kept findings for their end.
+    /// The step that timed out, if a run with `after_hang` could tell more of it.
     pub hung_step: Option<u32>,
 }
 
 impl Outcome {
-    /// Takes what an eager run of the same scenario found at further places in the step that hung.
+    /// Takes what a run of the same scenario with `after_hang` found at further places in the step that hung.
     pub fn add_findings_before_hang(&mut self, eager: Self) {
         let step = self.hung_step;
         let place = |entry: &Entry| match &entry.line {

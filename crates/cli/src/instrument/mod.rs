@@ -195,7 +195,6 @@ impl Job {
                 .map(|&(binding, _)| binding)
                 .collect();
             (options.specialization, options.early_tests) = (Some(Vec::new()), true);
-            options.subgroup_ballots = Some(true);
         }
         let instrumented = instrument(&input, &options).with_context(|| input_name(&self.input))?;
         accept(&instrumented.manifest)?;

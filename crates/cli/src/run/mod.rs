@@ -86,6 +86,7 @@ impl Args {
             bless: self.bless,
             compare: self.compare,
             coverage: self.report.shows_coverage() || self.coverage.is_on(),
+            after_hang: false,
             details: self.report.shows_coverage(),
         };
         settings.sizes.record_bytes = Some(self.record_bytes);

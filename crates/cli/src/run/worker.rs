@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use spv_instrument_harness::{
     Adapter, DEFAULT_TIMEOUT, Ending, Entry, Outcome, Progress, Settings,
 };
-use spv_instrument_report::{Check, Failure};
+use spv_instrument_report::Failure;
 
 const MARK: &str = "\u{1e}spv-instrument ";
 /// Time for compilers, and for the worker to report a timeout itself.
@@ -34,8 +34,7 @@ enum Answer {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Attempt {
     First,
-    /// An invocation that never ends reports nothing, unless each failure is recorded at once. `endless-loop`
-    /// names the loop.
+
     AfterHang,
 }
 
@@ -55,9 +54,8 @@ pub fn serve(device: Option<&str>, settings: &Settings) -> Result<ExitCode> {
         let (path, attempt): (OsString, Attempt) = serde_json::from_str(&line?)?;
         let mut settings = settings.clone();
         if let Attempt::AfterHang = attempt {
-            settings.options.checks = settings.options.checks.with(Check::EndlessLoop);
             (
-                settings.options.eager,
+                settings.after_hang,
                 settings.bless,
                 settings.compare,
                 settings.dump,

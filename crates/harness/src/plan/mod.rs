@@ -195,7 +195,10 @@ impl Planner<'_> {
         if self.settings.coverage {
             options.checks = options.checks.with(Check::Coverage);
         }
-        options.eager |= step.options.eager.unwrap_or(false);
+        if self.settings.after_hang {
+            options.checks = options.checks.with(Check::EndlessLoop);
+        }
+        options.eager |= self.settings.after_hang || step.options.eager.unwrap_or(false);
         options
     }
 

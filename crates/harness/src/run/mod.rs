@@ -40,6 +40,8 @@ pub struct Settings {
     pub compare: bool,
     /// Whether to count how often each block runs, whatever the checks are.
     pub coverage: bool,
+    /// Whether this run follows one that hung. It then records each failure at once, and leaves endless loops.
+    pub after_hang: bool,
     /// Whether to fill in the outcome's pictures and texts.
     pub details: bool,
 }
@@ -250,13 +252,13 @@ impl Run<'_> {
             .notices
             .into_iter()
             .for_each(|notice| self.note(notice));
-        let is_eager = self.settings.options.eager || step.options.eager == Some(true);
-        let keeps_findings = !is_eager
+        let can_tell_more = !self.settings.after_hang
+            && self.settings.options.checks != Checks::NONE
             && planned
                 .shaders
                 .iter()
-                .any(|shader| shader.is_checked() && shader.stored_manifest().is_none());
-        if keeps_findings && matches!(executed.ended, Err(Stop::TimedOut)) {
+                .any(|shader| shader.stored_manifest().is_none());
+        if can_tell_more && matches!(executed.ended, Err(Stop::TimedOut)) {
             self.outcome.hung_step = Some(index);
         }
         executed.ended?;

@@ -84,16 +84,19 @@ impl<'m> Leaves<'m> {
 
     /// Adds the byte at which each scalar lies. Call it only for a small type.
     pub fn offsets(&self, placed: Placed, start: u32, offsets: &mut Vec<u32>) {
+        if self.count(placed.ty) == Some(0) {
+            return;
+        }
         if let Type::Struct { members } = self.input.ty(placed.ty) {
             for step in
                 (0..members.len() as u32).filter_map(|member| self.input.member(placed.ty, member))
             {
                 self.offsets(step.part, start.wrapping_add(step.offset), offsets);
             }
-        } else if let Some(((element, length), step)) =
+        } else if let Some(((_, length), step)) =
             self.elements(placed.ty).zip(self.input.element(placed))
         {
-            for index in (0..length).take_while(|_| self.count(element) != Some(0)) {
+            for index in 0..length {
                 self.offsets(
                     step.part,
                     start.wrapping_add(step.stride.wrapping_mul(index)),
@@ -126,6 +129,9 @@ impl<'m> Leaves<'m> {
         component: u32,
         slots: &mut Vec<Option<u32>>,
     ) {
+        if self.count(ty) == Some(0) {
+            return;
+        }
         if let Type::Struct { members } = self.input.ty(ty) {
             for (&member, index) in members.iter().zip(0..) {
                 let value = |decoration| {
@@ -146,7 +152,7 @@ impl<'m> Leaves<'m> {
             .elements(ty)
             .filter(|_| self.input.components(ty).is_none())
         {
-            for _ in (0..length).take_while(|_| self.count(element) != Some(0)) {
+            for _ in 0..length {
                 self.add_slots(element, location, component, slots);
             }
         } else {

@@ -197,8 +197,8 @@ impl<'c, 'm> At<'c, 'm> {
         self.value(Op::FunctionCall, self.module.type_of(function), &operands)
     }
 
-    /// Runs what `build` writes only if `condition` holds. No derivative, subgroup operation or
-    /// barrier may go inside.
+    /// Runs what `build` writes only if `condition` holds. A derivative, subgroup operation or
+    /// barrier inside sees only the invocations for which it does.
     pub fn when(&mut self, condition: Id, build: impl FnOnce(&mut At<'_, 'm>)) {
         let mut cursor = self.cursor();
         let selection = cursor.selection(condition);

@@ -144,12 +144,12 @@ impl<'m> Declarations<'m> {
         let mut above = lines
             .get(&*first_use.file)?
             .iter()
-            .zip(1..first_use.line + 1)
+            .zip(1..first_use.line.saturating_add(1))
             .rev()
             .take(MAX_LINES)
             .filter(|(line, _)| declares(line, name));
         if is_global {
-            above.last()
+            above.next_back()
         } else {
             above.next()
         }

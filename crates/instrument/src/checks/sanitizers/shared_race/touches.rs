@@ -107,8 +107,6 @@ pub(super) fn find(context: &mut Context<'_>) -> Vec<Vec<Touch>> {
     racy
 }
 
-/// Whether a workgroup variable is explicitly laid out.
-
 /// The kinds of access that occur.
 pub(super) fn kinds(touches: &[Touch]) -> Vec<Kind> {
     let occurs = |kind: &Kind| touches.iter().any(|touch| touch.kind == *kind);
