@@ -65,9 +65,8 @@ fn a_hang_which_keeps_what_it_reported() {
     );
     let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
     let outcome = run_before_a_good_one(&shader, step, &["--timeout", "5"]);
-    outcome
-        .expect_stdout(&["timed out: the step did not end within 5s"])
-        .expect_finding("debug-break");
+    outcome.expect_stdout(&["timed out: the step did not end within 5s"]);
+    assert_eq!(outcome.findings()[0]["check"], "debug-break");
 }
 
 #[test]
@@ -89,7 +88,7 @@ fn a_hang_shows_the_overrun_that_came_before_it() {
             for (uint i = 0; i < 60000; i++) for (uint j = 0; j < 60000; j++) while (atomicOr(done[0], 0u) == 0) {}
         }";
     let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
-    run_before_a_good_one(shader, step, &["--timeout", "5"])
-        .expect_stdout(&["timed out"])
-        .expect_finding("buffer-bounds");
+    let outcome = run_before_a_good_one(shader, step, &["--timeout", "5"]);
+    outcome.expect_stdout(&["timed out"]);
+    assert_eq!(outcome.findings()[0]["check"], "buffer-bounds");
 }

@@ -34,7 +34,7 @@ enum Answer {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Attempt {
     First,
-
+    /// With the checks that tell where a scenario hung.
     AfterHang,
 }
 
