@@ -24,6 +24,9 @@ pub enum DriverBug {
     UntakenAccess,
     /// lavapipe 22 ends a loop after 65,535 rounds.
     LoopLimit,
+    /// lavapipe 22 abandons a workgroup soon after its first subgroup ends, though others wait at a barrier
+    /// that they do not take.
+    EarlyWorkgroupEnd,
     /// lavapipe 22 resolves an attachment's first layer, whichever its view names.
     ResolvedLayer,
 }
@@ -45,6 +48,12 @@ pub fn free_of(bug: DriverBug) -> Need {
             );
         }
         DriverBug::LoopLimit => return need(!is_old, "lavapipe 22 cuts long loops short"),
+        DriverBug::EarlyWorkgroupEnd => {
+            return need(
+                !is_old,
+                "lavapipe 22 abandons the subgroups that loop longer",
+            );
+        }
         DriverBug::ResolvedLayer => {
             return need(!is_old, "lavapipe 22 resolves only the first layer");
         }

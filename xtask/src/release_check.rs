@@ -1,4 +1,5 @@
-//! Installs the product in each way that users do, and tries it outside the checkout.
+//! Installs the product in each way that users do, and tries it outside the checkout. Then runs
+//! what is too slow for CI.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,12 +16,24 @@ use crate::{dist, process, windows};
 /// The most that an archive may hold, so that it can be taken to any machine.
 const MAX_ARCHIVE_BYTES: u64 = 30_000_000;
 
+/// The tasks of which `.ci/run` takes only a sample. The default driver covers the test that is skipped.
+const LONG_FORMS: [&str; 5] = [
+    "test --driver swiftshader -- -- --skip ten_thousand_frames",
+    "test --driver debian-lavapipe -- -- --skip ten_thousand_frames",
+    "corpus",
+    "corpus --dispatch",
+    "corpus --compile",
+];
+
 /// Check the archive, the wheel, the crates from `cargo package`, `cargo install --git` of the last
-/// commit, and Windows under Wine
+/// commit and Windows under Wine, and run in full what CI samples
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     driver: DriverFlag,
+    /// Stop once the packages have been tried
+    #[arg(long)]
+    packages_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +75,9 @@ pub fn run(args: Args) -> Result<()> {
     eprintln!(
         "the archive of {size} bytes, the wheel, the git install, the packaged crates and Windows all work"
     );
+    for task in LONG_FORMS.iter().filter(|_| !args.packages_only) {
+        process::run(workspace::cargo().arg("xtask").args(task.split(' ')))?;
+    }
     Ok(())
 }
 

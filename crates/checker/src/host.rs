@@ -1,6 +1,12 @@
 //! What passes between the checker and the program that holds it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use regex_lite::Regex;
 use spv_instrument_core::Options;
@@ -35,9 +41,22 @@ impl Settings {
     }
 }
 
+/// Tells the batches of a process apart.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct SubmissionId(u64);
+
+impl SubmissionId {
+    pub fn unique() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
 /// What some work reported.
 #[derive(Default)]
 pub struct Results {
+    /// A slow one is read in parts.
+    pub submission: SubmissionId,
     pub findings: Vec<Finding>,
     pub notices: Vec<Notice>,
     pub coverage: Coverage,

@@ -39,7 +39,7 @@ mod unchecked;
 
 pub use device::{Device, Next, create_device};
 pub use hooks::{find_hook, get_device_proc_addr};
-pub use host::{Dump, Observer, Results, Settings};
+pub use host::{Dump, Observer, Results, Settings, SubmissionId};
 pub use pipelines::mark_incompatible;
 pub use queues::with_signals_blocked;
 pub use registry::Registry;

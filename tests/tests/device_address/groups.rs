@@ -24,7 +24,7 @@ fn each_access_of_a_long_run_is_judged_for_itself() {
         .chain(BUILDS.into_iter().rev().zip(&bodies))
     {
         let project = Project::new();
-        let shader = project.glsl_as(build, "k.comp", &kernel("", body));
+        let shader = project.glsl_as(runnable(build), "k.comp", &kernel("", body));
         shader.instrument(&["--route=address"]).validate();
         let steps = [
             (at("a", 0), 24, result(sum(124..164))),

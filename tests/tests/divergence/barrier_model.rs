@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use spv_instrument_tests::{Build, Project};
+use spv_instrument_tests::{Build, DriverBug, Project, free_of, require};
 
 use crate::{DISPATCH, OUT, kernel};
 
@@ -139,7 +139,8 @@ impl Trace {
 
 #[test]
 fn findings_and_results_agree_with_the_model() {
-    let (project, mut counts) = (Project::new(), [0; 2]);
+    require!(free_of(DriverBug::EarlyWorkgroupEnd));
+    let (project, mut counts, mut missed) = (Project::new(), [0; 2], 0);
     for seed in 0..std::env::var("SEEDS").map_or(18, |seeds| seeds.parse().unwrap()) {
         let way = [Way::Return, Way::Break, Way::Continue][seed as usize % 3];
         let mut generator = Generator {
@@ -203,11 +204,17 @@ fn findings_and_results_agree_with_the_model() {
                 .map(|finding| finding["command"]["index"].as_u64().unwrap()),
         );
         found.dedup();
+        // After a return that none took, the workgroup is unsure, and a second parting can be missed.
+        let is_right = found == expected
+            || way == Way::Return && found.iter().all(|step| expected.contains(step));
+        missed += expected.len().saturating_sub(found.len());
         assert!(
-            found == expected && outcome.of_kind("failure").is_empty(),
+            is_right && outcome.of_kind("failure").is_empty(),
             "seed {seed}: expected {expected:?} of\n{source}\n{}\n{outcome}",
             scenario.0
         );
     }
     assert!(counts.iter().all(|&count| count >= 15), "{counts:?}");
+    eprintln!("{missed} of {} were missed", counts[1]);
+    assert!(20 * missed <= counts[1]);
 }

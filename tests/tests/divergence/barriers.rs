@@ -1,7 +1,7 @@
 //! `divergent-barrier`.
 
 use serde_json::{Value, json};
-use spv_instrument_tests::{Build, Project, Twins, require, slang};
+use spv_instrument_tests::{Build, DriverBug, Project, Twins, free_of, require, slang};
 
 use crate::{DISPATCH, OUT, kernel, push};
 
@@ -54,9 +54,7 @@ fn every_way_of_parting_is_found() {
     for code in [
         "void main() { if (id < n) barrier(); }",
         "void main() { if (id < n) { result[0] = 1; barrier(); } else { result[1] = 2; } }",
-        "void main() { for (uint i = id; i < n + 32; i += 32) barrier(); }",
         "void main() { for (uint i = 0; i < 4; i++) { if (i == 2 && id >= n) continue; barrier(); } }",
-        "void main() { uint i = 0; do barrier(); while (i++ < id / n); }",
         "void main() { switch (id / n) { case 0: barrier(); break; case 1: result[0] = 1; break; default: result[1] = 1; } }",
         "void wait() { barrier(); } void main() { wait(); if (id < n) wait(); }",
         "bool isPast() { return id >= n; } void main() { if (isPast()) return; barrier(); }",
@@ -65,6 +63,13 @@ fn every_way_of_parting_is_found() {
     ] {
         planted(code);
     }
+}
+
+#[test]
+fn loops_of_unequal_length_are_found() {
+    require!(free_of(DriverBug::EarlyWorkgroupEnd));
+    planted("void main() { for (uint i = id; i < n + 32; i += 32) barrier(); }");
+    planted("void main() { uint i = 0; do barrier(); while (i++ < id / n); }");
 }
 
 #[test]
@@ -122,7 +127,7 @@ fn barriers_under_uniform_control_get_no_code() {
 
 #[test]
 fn slang_and_naga_are_checked() {
-    require!(slang());
+    require!(slang(), free_of(DriverBug::EarlyWorkgroupEnd));
     let project = Project::new();
     let slang = "[[vk::binding(0)]] RWStructuredBuffer<uint> result;
         [shader(\"compute\")] [numthreads(32, 1, 1)] void main(uint id : SV_GroupIndex, uniform uint n) {

@@ -143,6 +143,34 @@ fn a_repeat_in_every_frame_is_printed_once_and_counted() {
 }
 
 #[test]
+fn a_submission_that_is_read_in_parts_does_not_repeat_itself() {
+    let app = App::new(|| unsafe {
+        let gpu = Gpu::new();
+        let [kernel, waiter] = [(); 2].map(|()| Kernel::new(&gpu));
+        let source = "layout(binding = 0) coherent buffer Flag { uint flag; };
+            void main() { while (atomicOr(flag, 0u) == 0) {} }";
+        let stage = gpu.stage(vk::ShaderStageFlags::COMPUTE, source);
+        let waiter = Kernel {
+            pipeline: gpu.compute(waiter.layout, stage),
+            ..waiter
+        };
+        let event = gpu.create_event(&Default::default(), None).unwrap();
+        gpu.defer(move |gpu| gpu.destroy_event(event, None));
+        let early = gpu.record(|commands| {
+            kernel.dispatch(&gpu, commands, BREAKS);
+            gpu.cmd_set_event(commands, event, vk::PipelineStageFlags::ALL_COMMANDS);
+        });
+        let wait = gpu.record(|commands| waiter.dispatch(&gpu, commands, 0));
+        let late = gpu.record(|commands| kernel.dispatch(&gpu, commands, BREAKS));
+        gpu.submit(&[early, wait, late], vk::Fence::null());
+        while !gpu.get_event_status(event).unwrap() {}
+        waiter.sum.words()[0] = 1;
+        gpu.device_wait_idle().unwrap();
+    });
+    assert_eq!(app.exec().summary()["errors"], 2);
+}
+
+#[test]
 fn a_resubmitted_command_buffer_reports_each_execution_on_its_own() {
     let app = App::new(|| unsafe {
         let gpu = Gpu::new();

@@ -15,7 +15,7 @@ use crate::{
         self, Origin,
         indirect_args::{Checked, Transfer},
     },
-    host::{Dump, Results},
+    host::{Dump, Results, SubmissionId},
     names::Name,
     state::{Kind, LabelChange, LabelStack, Log, State},
 };
@@ -67,6 +67,7 @@ pub struct Progress {
     epoch: u64,
     /// The labels around the latest execution.
     outer: LabelStack,
+    submission: SubmissionId,
     /// When to read the running executions next, once they have written anything.
     next_look: Option<Instant>,
 }
@@ -129,10 +130,17 @@ pub struct Run {
 
 impl Executable {
     /// Notes that it and its secondaries are being submitted.
-    pub fn start(self: &Arc<Self>, state: &State, outer: &LabelStack, runs: &mut Vec<Run>) {
+    pub fn start(
+        self: &Arc<Self>,
+        state: &State,
+        submission: SubmissionId,
+        outer: &LabelStack,
+        runs: &mut Vec<Run>,
+    ) {
         let mut progress = self.progress.lock();
         if let Some(pin) = progress.prepare(state) {
             progress.pending += 1;
+            progress.submission = submission;
             progress.outer.clone_from(outer);
             runs.push(Run {
                 executable: Arc::clone(self),
@@ -144,7 +152,7 @@ impl Executable {
         for (change, secondary) in &self.secondaries {
             let mut outer = outer.clone();
             outer.apply(change);
-            secondary.start(state, &outer, runs);
+            secondary.start(state, submission, &outer, runs);
         }
     }
 
@@ -215,6 +223,7 @@ impl Executable {
                 finding.command.buffer.clone_from(&name);
             }
         }
+        results.submission = progress.submission;
         results.findings.append(&mut readback.findings);
         results.notices.append(&mut readback.notices);
         results.coverage.merge(readback.coverage);
@@ -237,30 +246,36 @@ impl Run {
     }
 
     /// Reads the results so far, of an execution that may still be running.
-    pub fn peek(&self, state: &State, results: &mut Results) {
+    pub fn peek(&self, state: &State) -> Option<Results> {
         let mut progress = self.executable.progress.lock();
-        if progress.epoch == self.epoch && progress.pending > 0 {
-            self.executable.read(&mut progress, state, results);
-        }
+        (progress.epoch == self.epoch && progress.pending > 0)
+            .then(|| self.read(&mut progress, state))
     }
 
     /// Like [`peek`](Self::peek), for work of which nothing is known. Unless `is_last_chance`, it
     /// first gives the work time to end, and leaves the application most of the time between looks.
-    pub fn watch(&self, state: &State, is_last_chance: bool, results: &mut Results) {
+    pub fn watch(&self, state: &State, is_last_chance: bool) -> Option<Results> {
         let (mut progress, start) = (self.executable.progress.lock(), Instant::now());
         let is_dirty = progress.recording.as_ref().is_some_and(Recording::is_dirty)
             || progress.arguments.has_news(state);
         if progress.epoch != self.epoch || progress.pending == 0 || !is_dirty {
-            return;
+            return None;
         }
-        if *progress.next_look.get_or_insert(start + PATIENCE) <= start || is_last_chance {
-            let first = results.findings.len();
-            self.executable.read(&mut progress, state, results);
-            for finding in &mut results.findings[first..] {
+        let is_due = *progress.next_look.get_or_insert(start + PATIENCE) <= start || is_last_chance;
+        is_due.then(|| {
+            let mut results = self.read(&mut progress, state);
+            for finding in &mut results.findings {
                 finding.hits = None;
             }
             progress.next_look = Some(Instant::now() + PATIENCE.max(4 * start.elapsed()));
-        }
+            results
+        })
+    }
+
+    fn read(&self, progress: &mut Progress, state: &State) -> Results {
+        let mut results = Results::default();
+        self.executable.read(progress, state, &mut results);
+        results
     }
 
     /// Its command buffer and pipelines, in the application's terms.

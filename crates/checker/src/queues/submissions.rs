@@ -16,7 +16,7 @@ use super::{
 use crate::{
     checks::device_address::{Blockers, Value},
     commands::{Executable, Run},
-    host::Results,
+    host::{Results, SubmissionId},
     state::{LabelStack, Log, State},
 };
 
@@ -58,6 +58,7 @@ impl Queues {
                     .for_each(|executable| executable.settle_for_submit(state, earlier))
             });
         }
+        let submission = SubmissionId::unique();
         for executable in executables {
             let outer = {
                 let mut timeline = self.timeline.lock();
@@ -66,7 +67,7 @@ impl Queues {
                 queue.open_labels.apply(&executable.label_change);
                 outer
             };
-            executable.start(state, &outer, &mut runs);
+            executable.start(state, submission, &outer, &mut runs);
         }
         self.follow_signals(queue, batch, &runs);
         let executions = runs.len();
@@ -250,25 +251,25 @@ impl Queues {
     /// For the watcher: writes the results of finished work, and those so far of slow work. Gives
     /// the oldest submission that is left.
     pub(super) fn look(&self, is_last_chance: bool) -> Option<Unread> {
-        let (state, mut results) = (&*self.state, Results::default());
+        let state = &*self.state;
         let facts = self.timeline.lock().poll_fences(&state.context.ash);
         let _alone = self.reading.write();
-        self.conclude(|_| facts, &mut results);
+        self.conclude(|_| facts);
         let unread = self.timeline.lock().unread();
-        for run in unread.iter().flat_map(|submission| &submission.runs) {
-            run.watch(state, is_last_chance, &mut results);
+        let runs = unread.iter().flat_map(|submission| &submission.runs);
+        for results in runs.filter_map(|run| run.watch(state, is_last_chance)) {
+            state.context.observer.results(results);
         }
-        state.context.observer.results(results);
         unread.into_iter().next()
     }
 
     fn learn(&self, facts: impl FnOnce(&mut Timeline) -> Vec<Fact>) {
-        self.read(|results| self.conclude(facts, results));
+        self.read(|_| self.conclude(facts));
     }
 
-    /// Writes the results of each submission that `facts` prove done, and gives those so far of
+    /// Writes the results of each submission that `facts` prove done, and those so far of
     /// the work that they show to have advanced.
-    fn conclude(&self, facts: impl FnOnce(&mut Timeline) -> Vec<Fact>, so_far: &mut Results) {
+    fn conclude(&self, facts: impl FnOnce(&mut Timeline) -> Vec<Fact>) {
         let Conclusion { finished, advanced } = {
             let mut timeline = self.timeline.lock();
             let facts = facts(&mut timeline);
@@ -282,8 +283,8 @@ impl Queues {
                 .for_each(|run| run.finish(&self.state, &mut results));
             self.state.context.observer.results(results);
         }
-        advanced
-            .iter()
-            .for_each(|run| run.peek(&self.state, so_far));
+        for results in advanced.iter().filter_map(|run| run.peek(&self.state)) {
+            self.state.context.observer.results(results);
+        }
     }
 }

@@ -15,6 +15,8 @@ const WATCHED: &str = "wrong";
 const COVERAGE_FILE: &str = "coverage.lcov";
 /// Every device has four sets.
 const RESERVED_SET: u32 = 1;
+/// A GPU could be reset before one invocation has used up the default.
+const LOOP_BUDGET: u32 = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,6 +63,7 @@ fn status(case: &Case, route: Route, device: Option<&str>) -> Result<Status> {
     let trial = Trial::new(&case.scenario()?, device)?;
     let mut options = Options::default();
     options.set = Some(RESERVED_SET);
+    options.loop_budget = LOOP_BUDGET;
     // The default checks stay on, as they must be silent too, but for those that share a shader.
     let noisy = Checks::from_iter([Check::DebugBreak, Check::Printf]);
     options.checks = Checks::from_iter(options.checks.without(noisy).iter().chain([case.check]));
@@ -91,7 +94,8 @@ fn status(case: &Case, route: Route, device: Option<&str>) -> Result<Status> {
             )?;
         }
     }
-    flags.push(&checks);
+    let budget = format!("--loop-budget={LOOP_BUDGET}");
+    flags.extend([checks.as_str(), &budget]);
     let said = match route {
         Route::Address => trial.under_layer(&flags)?,
         Route::Set => trial.alone(&flags)?,

@@ -160,7 +160,7 @@ impl Reporter {
 impl Observer for Reporter {
     fn notice(&self, notice: Notice) {
         let mut notices = vec![notice];
-        self.repeats.lock().remove(&mut Vec::new(), &mut notices);
+        self.repeats.lock().remove_notices(&mut notices);
         self.post(Report {
             lines: notices.into_iter().map(Line::from).collect(),
             ..Report::default()
@@ -202,6 +202,7 @@ impl Observer for Reporter {
     /// Writes them, less what earlier submissions found.
     fn results(&self, results: Results) {
         let Results {
+            submission,
             mut findings,
             mut notices,
             coverage,
@@ -213,7 +214,9 @@ impl Observer for Reporter {
             ..Report::default()
         };
         if !findings.is_empty() || !notices.is_empty() {
-            last.repeats = self.repeats.lock().remove(&mut findings, &mut notices);
+            let mut repeats = self.repeats.lock();
+            last.repeats = repeats.remove(submission, &mut findings);
+            repeats.remove_notices(&mut notices);
         }
         let mut findings = findings.into_iter().map(|mut finding| {
             self.sources

@@ -3,48 +3,63 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use spv_instrument_checker::SubmissionId;
 use spv_instrument_layer_api::SiteKey;
 use spv_instrument_report::{Finding, Notice, Temporaries};
 
 /// Labels may never repeat, so past this many findings the earlier ones are forgotten.
 pub const MAX_KEPT: usize = 1 << 20;
 
+/// The findings of one identity.
+#[derive(Default)]
+struct Seen {
+    /// How many one submission has had at most.
+    most: u32,
+    latest: SubmissionId,
+    in_latest: u32,
+}
+
 #[derive(Default)]
 pub struct Repeats {
-    /// How many findings of each identity one submission has had at most.
-    findings: FxHashMap<u64, u32>,
+    findings: FxHashMap<u64, Seen>,
     notices: FxHashSet<u64>,
     temporaries: Temporaries,
 }
 
 impl Repeats {
-    /// Removes the repeats from one submission's results, and counts the findings among them.
+    /// Removes the repeats from all or some of a submission's findings, and counts them.
     pub fn remove(
         &mut self,
+        submission: SubmissionId,
         findings: &mut Vec<Finding>,
-        notices: &mut Vec<Notice>,
     ) -> Vec<(SiteKey, u64)> {
         self.temporaries.filter(findings);
         if self.findings.len() > MAX_KEPT {
             self.findings.clear();
         }
-        let mut in_submission = FxHashMap::<_, u32>::default();
+
         let mut repeats = FxHashMap::<_, u64>::default();
         findings.retain(|finding| {
             let Some((place, site)) = place(finding).zip(SiteKey::of(finding)) else {
                 return true;
             };
             let identity = hash((place, &finding.command.name, finding.command.index));
-            let ordinal = in_submission.entry(identity).or_default();
-            *ordinal += 1;
-            let shown = self.findings.entry(identity).or_default();
-            let is_new = *ordinal > *shown;
-            *shown = (*shown).max(*ordinal);
+            let seen = self.findings.entry(identity).or_default();
+            if seen.latest != submission {
+                (seen.latest, seen.in_latest) = (submission, 0);
+            }
+            seen.in_latest += 1;
+            let is_new = seen.in_latest > seen.most;
+            seen.most = seen.most.max(seen.in_latest);
             if !is_new {
                 *repeats.entry(site).or_default() += 1;
             }
             is_new
         });
+        repeats.into_iter().collect()
+    }
+
+    pub fn remove_notices(&mut self, notices: &mut Vec<Notice>) {
         // A loss of records is told once, whatever its size.
         notices.retain(|notice| {
             let message = match notice.lost {
@@ -53,7 +68,6 @@ impl Repeats {
             };
             self.notices.insert(hash(message))
         });
-        repeats.into_iter().collect()
     }
 }
 
