@@ -1,7 +1,9 @@
-//! Numbers that travel with the shader's own values: through phis, into functions and out of them.
+//! Values that travel with the shader's own values: through phis, into functions and out of them.
 
 use rustc_hash::FxHashMap;
 use spv_instrument_ir::{Id, Instruction, spirv::Op};
+
+use spv_instrument_report::Check;
 
 use super::{At, Context, Words};
 
@@ -10,21 +12,23 @@ const MAX_VARIABLES: usize = 16_384;
 
 /// One check's companions. A value has any number of them.
 pub(crate) struct Companions {
+    check: Check,
     /// What its variables are called.
     name: &'static str,
-    /// The number that says nothing of a value.
+    /// The constant that says nothing of a value. It gives them all their type.
     pub blank: Id,
     of_values: FxHashMap<Id, Words>,
     /// The private variables of each variable, parameter or function's result. Vulkan has no
     /// recursion, so one set is enough.
-    variables: FxHashMap<(Id, usize), Id>,
+    variables: FxHashMap<(Id, usize), Option<Id>>,
 }
 
 impl Companions {
-    pub fn new(context: &mut Context<'_>, name: &'static str, blank: u32) -> Self {
+    pub fn new(check: Check, name: &'static str, blank: Id) -> Self {
         Self {
+            check,
             name,
-            blank: context.module.uint(blank),
+            blank,
             of_values: FxHashMap::default(),
             variables: FxHashMap::default(),
         }
@@ -38,13 +42,23 @@ impl Companions {
         self.of_values.insert(value, companions);
     }
 
-    /// The variable for companion `index` of `owner`, unless there are too many.
+    /// The variable for companion `index` of `owner`, unless there are too many, which is listed.
     pub fn variable(&mut self, context: &mut Context<'_>, owner: Id, index: usize) -> Option<Id> {
-        if self.variables.len() < MAX_VARIABLES {
-            let add = || context.private_variable(self.name, self.blank);
-            self.variables.entry((owner, index)).or_insert_with(add);
-        }
-        self.variables.get(&(owner, index)).copied()
+        let has_room = self.variables.len() < MAX_VARIABLES;
+        *self.variables.entry((owner, index)).or_insert_with(|| {
+            if let Some(def) = context.input.def(owner)
+                && !has_room
+                && index == 0
+                && context.is_on(self.check)
+            {
+                context.skip(
+                    self.check,
+                    def.inst(),
+                    "there are too many variables and parameters to follow",
+                );
+            }
+            has_room.then(|| context.private_variable(self.name, self.blank))
+        })
     }
 
     /// Leaves the companions of an argument for its parameter, or of a returned value for its function.

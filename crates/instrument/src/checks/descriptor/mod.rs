@@ -9,7 +9,7 @@ mod queries;
 
 use entries::{Entries, Entry, Key};
 use needs::{Operation, Shape};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spv_instrument_ir::{
     Id, Inst, Module,
@@ -23,7 +23,7 @@ use spv_instrument_report::{
 use crate::{
     Descriptors,
     analysis::{Access, ElementName, Path},
-    emit::{At, Context, Remedy},
+    emit::{At, Companions, Context, Remedy},
     record::Report,
 };
 
@@ -43,8 +43,9 @@ struct Used<'s> {
 
 pub(super) struct Tracker<'m> {
     entries: Entries<'m>,
-    /// The private variables in which callers leave the [`Entry`] for each parameter.
-    parameters: FxHashMap<Id, [Id; Entry::WORDS]>,
+    /// The parameters for which callers hand over an [`Entry`]. A blank one passes every test.
+    parameters: FxHashSet<Id>,
+    companions: Companions,
     /// The latest place at which some traits of a descriptor were tested, with the outcome.
     tested: FxHashMap<(Key, Traits), (Inst, Id)>,
     queries: queries::Queries,
@@ -52,25 +53,15 @@ pub(super) struct Tracker<'m> {
 
 impl<'m> Tracker<'m> {
     pub fn new(context: &mut Context<'m>, descriptors: &'m Descriptors) -> Self {
-        let input = context.input;
-        let mut parameters = FxHashMap::default();
-        for parameter in context
-            .program
-            .functions
-            .iter()
+        let (input, functions) = (context.input, context.program.functions.iter());
+        let parameters = functions
             .flat_map(|&function| input.parameters(function))
-        {
-            if entries::stands_for_descriptor(context, input.type_of(parameter)) {
-                let initial = Entry::unknown(context).words();
-                parameters.insert(
-                    parameter,
-                    initial.map(|initial| context.private_variable("descriptor", initial)),
-                );
-            }
-        }
+            .filter(|&parameter| entries::stands_for_descriptor(context, input.type_of(parameter)))
+            .collect();
         Self {
             entries: Entries::new(descriptors),
             parameters,
+            companions: Companions::new(CHECK, "descriptor", context.module.uint(u32::MAX)),
             tested: FxHashMap::default(),
             queries: queries::Queries::default(),
         }
@@ -84,9 +75,9 @@ impl<'m> Tracker<'m> {
         parameter: Id,
         source: Option<&Source>,
     ) {
-        let Some(&variables) = self.parameters.get(&parameter) else {
+        if !self.parameters.contains(&parameter) {
             return;
-        };
+        }
         let entry = source
             .and_then(|source| self.used(context, call, source))
             .map(|used| used.entry);
@@ -94,10 +85,8 @@ impl<'m> Tracker<'m> {
             entry.unwrap_or_else(|| Entry::unknown(context)),
             context.before(call),
         );
-        variables
-            .into_iter()
-            .zip(entry.words())
-            .for_each(|(variable, word)| at.store(variable, word));
+        self.companions
+            .hand_over(&mut at, parameter, &entry.words());
     }
 
     /// Checks the descriptors behind one operand of `inst`: a resource, and perhaps its sampler.
@@ -158,7 +147,7 @@ impl<'m> Tracker<'m> {
     }
 
     /// Adds to `report` which descriptor `root` is, if that is a parameter.
-    pub fn locate_parameter(&self, at: &mut At<'_, '_>, root: Id, report: Report) -> Report {
+    pub fn locate_parameter(&mut self, at: &mut At<'_, '_>, root: Id, report: Report) -> Report {
         match self.parameter(at, root) {
             Some(entry) => locate(report, entry).value("descriptor", entry.element),
             None => report,
@@ -263,7 +252,7 @@ impl<'m> Tracker<'m> {
             &Err(value) => (value, name_of_value(at.input, value)),
         };
         let report = Report::new(CHECK, inst, text(&name.text)).element(&name);
-        match self.parameters.contains_key(&root) {
+        match self.parameters.contains(&root) {
             true => locate(report, used.entry).value("index", used.entry.element),
             false => report,
         }
@@ -329,12 +318,11 @@ impl<'m> Tracker<'m> {
         }
     }
 
-    fn parameter(&self, at: &mut At<'_, '_>, parameter: Id) -> Option<Entry> {
-        Some(Entry::from_words(
-            self.parameters
-                .get(&parameter)?
-                .map(|variable| at.load(variable)),
-        ))
+    fn parameter(&mut self, at: &mut At<'_, '_>, parameter: Id) -> Option<Entry> {
+        let words = self
+            .companions
+            .take_over(at, *self.parameters.get(&parameter)?, Entry::WORDS);
+        Some(Entry::from_words(words[..].try_into().ok()?))
     }
 }
 

@@ -1,13 +1,12 @@
 //! Gives each pointer the window of the root that it came from. See shaders/addresses.wgsl.
 //!
 //! A root is looked up where it is made, or at the entry point if it is a push constant. Its window
-//! then travels beside the pointer: in a phi beside each phi, and in a private variable beside each
-//! variable, parameter and result. No shader function is recursive, so one variable serves a place.
+//! then travels beside the pointer, as its companion.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 use spv_instrument_ir::{Function, Id, Inst, Instruction, Module, spirv::Op};
 use spv_instrument_report::Check;
 
@@ -19,7 +18,7 @@ use super::{
 };
 use crate::{
     analysis::chain_shape,
-    emit::{At, Context},
+    emit::{At, Companions, Context},
 };
 
 /// A decode function's block can lie in a descriptor's buffer, which the address table need not have.
@@ -67,8 +66,9 @@ pub(super) struct Windows<'m> {
     places: Places,
     /// The window of no root.
     empty: Id,
-    known: FxHashMap<Id, Id>,
-    variables: FxHashMap<Id, Id>,
+    companions: Companions,
+    /// The places whose windows are used.
+    followed: FxHashSet<Id>,
     /// The variables that hold the window last found for a root from each home.
     caches: BTreeMap<Home, Id>,
     pushed: BTreeMap<Home, PushedRoot>,
@@ -83,13 +83,14 @@ impl<'m> Windows<'m> {
     pub fn new(context: &mut Context<'m>) -> Self {
         let uint = context.module.uint_type();
         let window = context.module.vector_type(uint, 4);
+        let empty = context.module.null(window);
         Self {
             input: context.input,
             flow: Flow::new(context.input),
             places: Places::new(context.input),
-            empty: context.module.null(window),
-            known: FxHashMap::default(),
-            variables: FxHashMap::default(),
+            empty,
+            companions: Companions::new(Check::DeviceAddress, "window", empty),
+            followed: FxHashSet::default(),
             caches: BTreeMap::new(),
             pushed: BTreeMap::new(),
             uniform: BTreeMap::new(),
@@ -102,18 +103,17 @@ impl<'m> Windows<'m> {
     pub fn of(&mut self, context: &mut Context<'m>, mut value: Id) -> Id {
         let mut passed = SmallVec::<[Id; 8]>::new();
         let window = loop {
-            if let Some(&window) = self.known.get(&value) {
+            if let Some(window) = self.known(value) {
                 break window;
             }
             // In a corrupt module the walk can come back here.
-            self.known.insert(value, self.empty);
+            self.companions.set(value, smallvec![self.empty]);
             passed.push(value);
             match self.origin(value) {
                 Origin::Value(earlier) => value = earlier,
                 Origin::Choice(original) => break self.begin_choice(context, original),
                 Origin::Place(def, place) => {
-                    let variable = self.variable(context, place);
-                    break context.after(def.inst()).load(variable);
+                    break self.load(&mut context.after(def.inst()), place);
                 }
                 Origin::Root(def) => break self.look_up(context, def, value),
                 Origin::Lost(def) => {
@@ -123,9 +123,14 @@ impl<'m> Windows<'m> {
                 Origin::Unknown => break self.empty,
             }
         };
-        self.known
-            .extend(passed.into_iter().map(|value| (value, window)));
+        for value in passed {
+            self.companions.set(value, smallvec![window]);
+        }
         window
+    }
+
+    fn known(&self, value: Id) -> Option<Id> {
+        self.companions.get(value)?.first().copied()
     }
 
     /// Whether `pointer` plainly comes from a value of which nothing can be said, so that an access
@@ -155,7 +160,7 @@ impl<'m> Windows<'m> {
     /// once, since not every driver takes it out of a loop.
     pub fn elements(&mut self, at: &mut At<'_, 'm>, window: Id, pointer: Id, shape: Shape) -> Id {
         let is_fixed =
-            self.known.get(&pointer) == Some(&window) && at.module.constant(shape[0]).is_some();
+            self.known(pointer) == Some(window) && at.module.constant(shape[0]).is_some();
         let pushed = self.pushed.get_mut(&Home::of(self.input, pointer));
         let Some(pushed) = pushed.filter(|_| is_fixed) else {
             let address = address(at, pointer);
@@ -305,12 +310,12 @@ impl<'m> Windows<'m> {
             let conditions = at.module.vector_type(boolean, 4);
             let conditions = at.value(Op::CompositeConstruct, conditions, &[original.id(0); 4]);
             at.value(Op::Select, ty, &[conditions, self.empty, self.empty])
-        } else if let Some(phi) = context.phi_beside(original.inst(), self.empty) {
-            phi
         } else {
-            return self.empty;
+            self.companions.start_phi(context, original, 1)[0]
         };
-        self.pending.push(Pending::Choice { original, window });
+        if window != self.empty {
+            self.pending.push(Pending::Choice { original, window });
+        }
         window
     }
 
@@ -329,33 +334,31 @@ impl<'m> Windows<'m> {
         }
     }
 
-    fn variable(&mut self, context: &mut Context<'m>, place: Id) -> Id {
-        *self.variables.entry(place).or_insert_with(|| {
+    fn load(&mut self, at: &mut At<'_, 'm>, place: Id) -> Id {
+        if self.followed.insert(place) {
             self.pending.push(Pending::Place(place));
-            context.private_variable("window", self.empty)
-        })
+        }
+        self.companions.take_over(at, place, 1)[0]
     }
 
     fn finish_place(&mut self, context: &mut Context<'m>, place: Id) {
-        let variable = self.variable(context, place);
         for write in self.places.writes(place).to_vec() {
-            let (mut at, other) = match write {
+            let (mut at, window);
+            match write {
                 Write::Value(inst, value) => {
-                    let window = self.of(context, value);
-                    context.before(inst).store(variable, window);
-                    continue;
+                    window = self.of(context, value);
+                    at = context.before(inst);
                 }
                 Write::Lent { call, from } => {
-                    let other = self.variable(context, from);
-                    (context.before(call), other)
+                    at = context.before(call);
+                    window = self.load(&mut at, from);
                 }
                 Write::Returned { call, to } => {
-                    let other = self.variable(context, to);
-                    (context.after(call), other)
+                    at = context.after(call);
+                    window = self.load(&mut at, to);
                 }
-            };
-            let window = at.load(other);
-            at.store(variable, window);
+            }
+            self.companions.hand_over(&mut at, place, &[window]);
         }
     }
 }

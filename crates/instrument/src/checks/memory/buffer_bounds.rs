@@ -103,7 +103,7 @@ impl Memory<'_> {
             None => report.vuid("VUID-{command}-storageBuffers-06936"),
         };
         // By these the host finds the buffer to name.
-        if let Some(descriptors) = &self.descriptors {
+        if let Some(descriptors) = &mut self.descriptors {
             report = match used.path.descriptor() {
                 Some(step) => report.value("descriptor", step.index),
                 None => descriptors.locate_parameter(at, used.path.root, report),

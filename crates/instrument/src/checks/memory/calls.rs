@@ -1,10 +1,9 @@
 //! Follows pointers and descriptors into the functions that they are passed to.
 //!
-//! A caller leaves what it knows of an argument in private variables that belong to the parameter:
-//! which index failed, if any, and where a storage buffer's range ends. The callee reports only if
-//! it uses the parameter. Vulkan has no recursion, so one set of variables is enough.
+//! A caller hands over what it knows of an argument as its companions: which index failed, if any,
+//! and where a storage buffer's range ends. The callee reports only if it uses the parameter.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spv_instrument_ir::{
     Id, Inst, Instruction,
     spirv::{Op, StorageClass},
@@ -18,23 +17,22 @@ use super::{
 };
 use crate::{
     analysis::Path,
-    emit::{At, Context, Remedy},
+    emit::{At, Companions, Context, Remedy, Words},
     record::NO_SITE,
 };
 
 /// Enough for a limit and three 64-bit indices.
 const FAILURE_WORDS: usize = 7;
 
-/// The variables of one parameter.
-#[derive(Default)]
-struct Carried {
-    /// A site, or `NO_SITE`, and its values.
-    failure: Vec<Id>,
-    /// The pointer's offset in its bound range, and that range's size in bytes.
-    range: Option<[Id; 2]>,
+pub(super) struct Calls {
+    /// The parameters that get a site, or `NO_SITE`, and its values.
+    failing: FxHashSet<Id>,
+    failures: Companions,
+    /// Those that get the complement of the pointer's offset in its bound range, and that range's size
+    /// in bytes. A blank range so has no end.
+    ranged: FxHashSet<Id>,
+    ranges: Companions,
 }
-
-pub(super) struct Calls(FxHashMap<Id, Carried>);
 
 impl Calls {
     /// Finds the parameters to which some call passes what needs a check.
@@ -64,32 +62,30 @@ impl Calls {
             }
         }
 
-        let mut carried = FxHashMap::<Id, Carried>::default();
-        let (none, zero) = (context.module.uint(NO_SITE), context.module.uint(0));
+        let mut calls = Self {
+            failing: FxHashSet::default(),
+            failures: Companions::new(Check::ArrayBounds, "argument", context.module.uint(NO_SITE)),
+            ranged: FxHashSet::from_iter(ranged),
+            ranges: Companions::new(
+                Check::BufferBounds,
+                "argument",
+                context.module.uint(u32::MAX),
+            ),
+        };
         while let Some(parameter) = failing.pop() {
-            let failure = &mut carried.entry(parameter).or_default().failure;
-            if failure.is_empty() {
-                let initial = [none].into_iter().chain([zero; FAILURE_WORDS]);
-                failure
-                    .extend(initial.map(|initial| context.private_variable("argument", initial)));
+            if calls.failing.insert(parameter) {
                 failing.extend(passed_on.get(&parameter).into_iter().flatten());
             }
         }
-        for parameter in ranged {
-            let range = &mut carried.entry(parameter).or_default().range;
-            range.get_or_insert_with(|| {
-                [zero, none].map(|initial| context.private_variable("argument", initial))
-            });
-        }
-        Self(carried)
+        calls
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = Id> {
-        self.0.keys().copied()
+        self.failing.union(&self.ranged).copied()
     }
 
     /// Reports and guards a use of `root`, if that is a parameter whose argument failed a test.
-    pub fn check(&self, at: &mut At<'_, '_>, inst: Inst, root: Id, remedy: Remedy) {
+    pub fn check(&mut self, at: &mut At<'_, '_>, inst: Inst, root: Id, remedy: Remedy) {
         if let [site, values @ ..] = &self.load_failure(at, root)[..] {
             let none = at.uint(NO_SITE);
             let valid = at.test(Op::IEqual, &[*site, none]);
@@ -102,8 +98,9 @@ impl Calls {
         }
     }
 
-    pub fn span(&self, at: &mut At<'_, '_>, root: Id) -> Option<Span> {
-        let [start, length] = self.0.get(&root)?.range?.map(|variable| at.load(variable));
+    pub fn span(&mut self, at: &mut At<'_, '_>, root: Id) -> Option<Span> {
+        let range = self.ranges.take_over(at, *self.ranged.get(&root)?, 2);
+        let (start, length) = (at.number(Op::Not, &[range[0]]), range[1]);
         Some(Span {
             start: at.bounded(start, u32::MAX),
             length,
@@ -111,13 +108,11 @@ impl Calls {
         })
     }
 
-    fn load_failure(&self, at: &mut At<'_, '_>, root: Id) -> Vec<Id> {
-        self.0
-            .get(&root)
-            .iter()
-            .flat_map(|carried| &carried.failure)
-            .map(|&variable| at.load(variable))
-            .collect()
+    fn load_failure(&mut self, at: &mut At<'_, '_>, root: Id) -> Words {
+        match self.failing.contains(&root) {
+            true => self.failures.take_over(at, root, 1 + FAILURE_WORDS),
+            false => Words::new(),
+        }
     }
 }
 
@@ -128,24 +123,15 @@ impl Memory<'_> {
                 let sources = sources(context.input, argument);
                 descriptors.pass(context, call.inst(), parameter, sources.first());
             }
-            let Some(Carried { failure, range }) = self.calls.0.get(&parameter) else {
-                continue;
-            };
-            let (failure, range) = (failure.clone(), *range);
             let mut at = context.before(call.inst());
-            if !failure.is_empty() {
-                let values = self.failure(&mut at, call.inst(), argument);
-                failure
-                    .into_iter()
-                    .zip(values)
-                    .for_each(|(variable, value)| at.store(variable, value));
+            if self.calls.failing.contains(&parameter) {
+                let failure = self.failure(&mut at, call.inst(), argument);
+                self.calls.failures.hand_over(&mut at, parameter, &failure);
             }
-            if let Some(range) = range {
-                let values = self.range(&mut at, call.inst(), argument);
-                range
-                    .into_iter()
-                    .zip(values)
-                    .for_each(|(variable, value)| at.store(variable, value));
+            if self.calls.ranged.contains(&parameter) {
+                let [start, size] = self.range(&mut at, call.inst(), argument);
+                let range = [at.number(Op::Not, &[start]), size];
+                self.calls.ranges.hand_over(&mut at, parameter, &range);
             }
         }
     }

@@ -41,7 +41,7 @@ pub(super) fn run(context: &mut Context<'_>) {
     let suspects = Suspects::find(program, &outputs);
 
     let shadows = Shadows::new(context, &leaves, &suspects, &Declarations::new(program));
-    let origins = Companions::new(context, "unset", 0);
+    let origins = Companions::new(CHECK, "unset", context.module.uint(0));
     let mut tracker = Tracker {
         leaves,
         suspects,

@@ -51,7 +51,7 @@ impl<'m> Origins<'m> {
         let mut origins = Self {
             floats: Floats::new(context.input),
             none: context.module.uint(NO_SITE),
-            companions: Companions::new(context, "origin", NO_SITE),
+            companions: Companions::new(CHECK, "origin", context.module.uint(NO_SITE)),
             roots: FxHashMap::default(),
         };
         let program = context.program;
