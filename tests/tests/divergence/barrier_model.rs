@@ -215,6 +215,5 @@ fn findings_and_results_agree_with_the_model() {
         );
     }
     assert!(counts.iter().all(|&count| count >= 15), "{counts:?}");
-    eprintln!("{missed} of {} were missed", counts[1]);
-    assert!(20 * missed <= counts[1]);
+    assert!(20 * missed <= counts[1], "{missed} missed of {counts:?}");
 }

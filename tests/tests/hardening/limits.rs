@@ -203,6 +203,20 @@ fn a_long_chain_of_values_and_of_blocks() {
 }
 
 #[test]
+fn variables_that_are_too_many_to_follow_are_listed() {
+    let locals = String::from_iter((0..16_400).map(|n| format!("float v{n} = x;\n")));
+    let source = format!(
+        "#version 460\nlayout(binding = 0) buffer Data {{ float x; }};\nvoid main() {{ {locals} x = v16399; }}"
+    );
+    let project = Project::new();
+    let output = project
+        .glsl("many.comp", &source)
+        .instrument(&["--checks=nan-output"]);
+    let skipped = &output.manifest()["skipped"];
+    assert_eq!(skipped.as_array().map(Vec::len), Some(16), "{skipped}");
+}
+
+#[test]
 fn a_module_past_the_limit() {
     let project = Project::new();
     for size in [MAX_MODULE_BYTES as u64 + 4, 64 << 30] {
