@@ -35,6 +35,16 @@ fn run_before_a_good_one(shader: &str, step: &str, args: &[&str]) -> Outcome {
     outcome
 }
 
+/// The loop may be named too, before it or after.
+#[track_caller]
+fn expect_among_findings(outcome: &Outcome, check: &str) {
+    let findings = outcome.findings();
+    assert!(
+        findings.iter().any(|finding| finding["check"] == check),
+        "{outcome}"
+    );
+}
+
 #[test]
 fn a_crash() {
     require!(feature("bufferDeviceAddress"));
@@ -66,7 +76,7 @@ fn a_hang_which_keeps_what_it_reported() {
     let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
     let outcome = run_before_a_good_one(&shader, step, &["--timeout", "5"]);
     outcome.expect_stdout(&["timed out: the step did not end within 5s"]);
-    assert_eq!(outcome.findings()[0]["check"], "debug-break");
+    expect_among_findings(&outcome, "debug-break");
 }
 
 #[test]
@@ -90,5 +100,5 @@ fn a_hang_shows_the_overrun_that_came_before_it() {
     let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
     let outcome = run_before_a_good_one(shader, step, &["--timeout", "5"]);
     outcome.expect_stdout(&["timed out"]);
-    assert_eq!(outcome.findings()[0]["check"], "buffer-bounds");
+    expect_among_findings(&outcome, "buffer-bounds");
 }
