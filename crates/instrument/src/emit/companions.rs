@@ -1,8 +1,7 @@
 //! Values that travel with the shader's own values: through phis, into functions and out of them.
 
 use rustc_hash::FxHashMap;
-use spv_instrument_ir::{Id, Instruction, spirv::Op};
-
+use spv_instrument_ir::{Id, Inst, Instruction, spirv::Op};
 use spv_instrument_report::Check;
 
 use super::{At, Context, Words};
@@ -115,5 +114,21 @@ impl Companions {
                     .for_each(|own| context.module.set_operand(own, index, incoming.0));
             }
         }
+    }
+}
+
+impl Context<'_> {
+    /// Adds a phi with the same parents as `phi`, in the same order. Each of its values is
+    /// `placeholder` until it is set, since some come from code that is not written yet.
+    fn phi_beside(&mut self, phi: Inst, placeholder: Id) -> Option<Id> {
+        let module = &mut self.module;
+        let block = module.block_of(phi)?;
+        let parents = module.get(phi).ids_from(1).step_by(2);
+        let incoming: Vec<_> = parents
+            .filter_map(|label| Some((placeholder, module.block(label)?)))
+            .collect();
+        let result = module.fresh_id();
+        module.add_phi(block, module.type_of(placeholder), result, &incoming);
+        Some(result)
     }
 }

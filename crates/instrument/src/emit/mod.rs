@@ -15,7 +15,7 @@ mod loops;
 pub(crate) mod mark;
 mod matrix;
 mod pending;
-mod phis;
+
 mod primitives;
 mod push_blocks;
 mod push_loads;

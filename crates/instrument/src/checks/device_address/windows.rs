@@ -64,8 +64,7 @@ pub(super) struct Windows<'m> {
     input: &'m Module,
     flow: Flow,
     places: Places,
-    /// The window of no root.
-    empty: Id,
+    /// Their blank is the empty window, which is that of no root.
     companions: Companions,
     /// The places whose windows are used.
     followed: FxHashSet<Id>,
@@ -88,7 +87,6 @@ impl<'m> Windows<'m> {
             input: context.input,
             flow: Flow::new(context.input),
             places: Places::new(context.input),
-            empty,
             companions: Companions::new(Check::DeviceAddress, "window", empty),
             followed: FxHashSet::default(),
             caches: BTreeMap::new(),
@@ -107,7 +105,7 @@ impl<'m> Windows<'m> {
                 break window;
             }
             // In a corrupt module the walk can come back here.
-            self.companions.set(value, smallvec![self.empty]);
+            self.companions.set(value, smallvec![self.companions.blank]);
             passed.push(value);
             match self.origin(value) {
                 Origin::Value(earlier) => value = earlier,
@@ -120,7 +118,7 @@ impl<'m> Windows<'m> {
                     self.list_lost(context, def);
                     break context.after(def.inst()).call_helper("open_window", &[]);
                 }
-                Origin::Unknown => break self.empty,
+                Origin::Unknown => break self.companions.blank,
             }
         };
         for value in passed {
@@ -273,7 +271,7 @@ impl<'m> Windows<'m> {
     }
 
     fn look_up(&mut self, context: &mut Context<'m>, def: Instruction<'m>, root: Id) -> Id {
-        let (home, empty) = (Home::of(self.input, root), self.empty);
+        let (home, empty) = (Home::of(self.input, root), self.companions.blank);
         let mut at = context.after(def.inst());
         if home.is_pushed(self.input) {
             let pushed = self.pushed.entry(home).or_insert_with(|| PushedRoot {
@@ -306,14 +304,21 @@ impl<'m> Windows<'m> {
     fn begin_choice(&mut self, context: &mut Context<'m>, original: Instruction<'m>) -> Id {
         let window = if original.op() == Op::Select {
             let mut at = context.after(original.inst());
-            let (ty, boolean) = (at.module.type_of(self.empty), at.module.bool_type());
+            let (ty, boolean) = (
+                at.module.type_of(self.companions.blank),
+                at.module.bool_type(),
+            );
             let conditions = at.module.vector_type(boolean, 4);
             let conditions = at.value(Op::CompositeConstruct, conditions, &[original.id(0); 4]);
-            at.value(Op::Select, ty, &[conditions, self.empty, self.empty])
+            at.value(
+                Op::Select,
+                ty,
+                &[conditions, self.companions.blank, self.companions.blank],
+            )
         } else {
             self.companions.start_phi(context, original, 1)[0]
         };
-        if window != self.empty {
+        if window != self.companions.blank {
             self.pending.push(Pending::Choice { original, window });
         }
         window
