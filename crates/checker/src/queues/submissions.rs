@@ -158,9 +158,17 @@ impl Queues {
 
     /// Delivers the results that `read` gives, on a thread of the application's.
     fn read(&self, read: impl FnOnce(&mut Results)) {
-        let (shared, mut results) = (self.reading.read(), Results::default());
-        read(&mut results);
-        self.state.context.observer.results(results);
+        self.deliver(|| {
+            let mut results = Results::default();
+            read(&mut results);
+            self.state.context.observer.results(results);
+        });
+    }
+
+    /// Has `write` give results while the watcher does not read, and then calls the messengers.
+    fn deliver(&self, write: impl FnOnce()) {
+        let shared = self.reading.read();
+        write();
         drop(shared);
         self.state.context.observer.flush();
     }
@@ -264,7 +272,7 @@ impl Queues {
     }
 
     fn learn(&self, facts: impl FnOnce(&mut Timeline) -> Vec<Fact>) {
-        self.read(|_| self.conclude(facts));
+        self.deliver(|| self.conclude(facts));
     }
 
     /// Writes the results of each submission that `facts` prove done, and those so far of
