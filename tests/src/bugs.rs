@@ -18,6 +18,8 @@ pub enum DriverBug {
     LargestIndex,
     /// SwiftShader reads the descriptors in a branch that no invocation takes, so no guard hides a bad one.
     UntakenDescriptor,
+    /// SwiftShader waits at a barrier in a branch that no invocation takes.
+    UntakenBarrier,
     /// SwiftShader gathers zeros from an integer image if the sampler is linear.
     LinearGather,
     /// lavapipe 22 samples, and reads uniform buffers, in a branch that no invocation takes.
@@ -40,6 +42,7 @@ pub fn free_of(bug: DriverBug) -> Need {
         DriverBug::NagaImageArgument => "crashes on naga's invalid image argument",
         DriverBug::LargestIndex => "does not shade the index 0xffffffff",
         DriverBug::UntakenDescriptor => "reads a bad descriptor in a branch that is not taken",
+        DriverBug::UntakenBarrier => "waits at a barrier in a branch that is not taken",
         DriverBug::LinearGather => "gathers zeros from integers with a linear sampler",
         DriverBug::UntakenAccess => {
             return need(

@@ -204,9 +204,11 @@ fn findings_and_results_agree_with_the_model() {
                 .map(|finding| finding["command"]["index"].as_u64().unwrap()),
         );
         found.dedup();
-        // After a return that none took, the workgroup is unsure, and a second parting can be missed.
+        // After a return that none took, a second parting is found only if its leavers run ahead.
         let is_right = found == expected
-            || way == Way::Return && found.iter().all(|step| expected.contains(step));
+            || way == Way::Return
+                && free_of(DriverBug::UntakenBarrier).is_err()
+                && found.iter().all(|step| expected.contains(step));
         missed += expected.len().saturating_sub(found.len());
         assert!(
             is_right && outcome.of_kind("failure").is_empty(),

@@ -127,7 +127,7 @@ fn barriers_under_uniform_control_get_no_code() {
 
 #[test]
 fn slang_and_naga_are_checked() {
-    require!(slang(), free_of(DriverBug::EarlyWorkgroupEnd));
+    require!(slang());
     let project = Project::new();
     let slang = "[[vk::binding(0)]] RWStructuredBuffer<uint> result;
         [shader(\"compute\")] [numthreads(32, 1, 1)] void main(uint id : SV_GroupIndex, uniform uint n) {
@@ -141,10 +141,7 @@ fn slang_and_naga_are_checked() {
             for (var i = id; i < n + 32; i += 32) { workgroupBarrier(); }
             result[id] = 1;
         }";
-    for shader in [
-        project.slang("bug.slang", slang),
-        project.wgsl("bug.wgsl", wgsl),
-    ] {
-        twins(|twins| twins.run(&project, &[shader]));
-    }
+    twins(|twins| twins.run(&project, &[project.slang("bug.slang", slang)]));
+    require!(free_of(DriverBug::EarlyWorkgroupEnd));
+    twins(|twins| twins.run(&project, &[project.wgsl("bug.wgsl", wgsl)]));
 }

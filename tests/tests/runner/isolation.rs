@@ -35,14 +35,17 @@ fn run_before_a_good_one(shader: &str, step: &str, args: &[&str]) -> Outcome {
     outcome
 }
 
-/// The loop may be named too, before it or after.
+/// The only finding besides the loop's, which may be named before it or after.
 #[track_caller]
-fn expect_among_findings(outcome: &Outcome, check: &str) {
-    let findings = outcome.findings();
-    assert!(
-        findings.iter().any(|finding| finding["check"] == check),
-        "{outcome}"
+fn expect_beside_loop(outcome: &Outcome, check: &str) {
+    let mut checks = Vec::from_iter(
+        outcome
+            .findings()
+            .iter()
+            .map(|finding| finding["check"].clone()),
     );
+    checks.retain(|found| found != "endless-loop");
+    assert_eq!(checks, [check], "{outcome}");
 }
 
 #[test]
@@ -76,7 +79,7 @@ fn a_hang_which_keeps_what_it_reported() {
     let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
     let outcome = run_before_a_good_one(&shader, step, &["--timeout", "5"]);
     outcome.expect_stdout(&["timed out: the step did not end within 5s"]);
-    expect_among_findings(&outcome, "debug-break");
+    expect_beside_loop(&outcome, "debug-break");
 }
 
 #[test]
@@ -100,5 +103,5 @@ fn a_hang_shows_the_overrun_that_came_before_it() {
     let step = "bindings = { binding = 0, buffer = 'a' }\ndispatch = [65535, 1000]";
     let outcome = run_before_a_good_one(shader, step, &["--timeout", "5"]);
     outcome.expect_stdout(&["timed out"]);
-    expect_among_findings(&outcome, "buffer-bounds");
+    expect_beside_loop(&outcome, "buffer-bounds");
 }
