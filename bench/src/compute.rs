@@ -72,6 +72,21 @@ pub fn product(gpu: &Gpu, size: u32) -> Result<(Timing, Vec<u8>)> {
     Operands::new(gpu, size * size)?.time_product("product.comp", &[size], size)
 }
 
+/// `side` squared rows of 8 KiB of weights, which a transfer has written.
+pub fn weights(gpu: &Gpu, side: u32) -> Result<(Timing, Vec<u8>)> {
+    const ROW_BYTES: u32 = 8192;
+    let mut operands = Operands::new(gpu, (side * side).max(ROW_BYTES))?;
+    let weights = gpu.empty_buffer((side * side * ROW_BYTES) as usize)?;
+    // SAFETY: the buffer can be a transfer's target.
+    gpu.run(|commands| unsafe {
+        gpu.device
+            .cmd_fill_buffer(commands, weights.handle, 0, vk::WHOLE_SIZE, 0x0102_0304)
+    })?;
+    operands.buffers[0] = weights;
+    operands.set = operands.layout.set(operands.buffers)?;
+    operands.time_product("weights.comp", &[ROW_BYTES / 16], 8 * side)
+}
+
 pub fn addresses(gpu: &Gpu, size: u32, live_buffers: u32) -> Result<(Timing, Vec<u8>)> {
     let add_half = || {
         (0..live_buffers / 2)

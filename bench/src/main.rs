@@ -61,7 +61,8 @@ fn main() -> Result<()> {
         "vertices" => draws::vertices(&gpu, 2_000_001 / divisor),
         "overdraw" => draws::overdraw(&gpu, 16u32.div_ceil(divisor)),
         "hidden" => draws::hidden(&gpu, 200u32.div_ceil(divisor)),
-        "product" => compute::product(&gpu, 8 * 48u32.div_ceil(divisor)),
+        "weights" => compute::weights(&gpu, 128u32.div_ceil(divisor)),
+        "product" | "races" => compute::product(&gpu, 8 * 48u32.div_ceil(divisor)),
         "addresses" => compute::addresses(&gpu, 8 * 48u32.div_ceil(divisor), 1_000),
         "pipelines" => compute::pipelines(&gpu, 30u32.div_ceil(divisor)),
         "printfs" | "assertions" | "pointers" => {

@@ -21,6 +21,7 @@ const DEVICE_AREAS: &[&str] = &[
     "layer",
     "memory",
     "runner",
+    "races",
     "sanitizers",
     "structure",
     "support",

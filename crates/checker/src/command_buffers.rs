@@ -135,6 +135,19 @@ pub fn forget(handles: impl IntoIterator<Item = vk::CommandBuffer>) {
 }
 
 impl Device {
+    /// Gives the next draw or dispatch of `commands` this index in findings.
+    ///
+    /// # Safety
+    /// `commands` is recording, on this thread.
+    pub unsafe fn number_commands_from(&self, commands: vk::CommandBuffer, index: u32) {
+        let number = |_: &_, recorder: &mut Recorder| {
+            recorder.number_commands_from(index);
+            Some(())
+        };
+        // SAFETY: this thread has the command buffer to itself, as it is recording it.
+        unsafe { with_recorder(commands, number) };
+    }
+
     /// Checks the further draws of `commands` as if this vertex binding had `stride`.
     ///
     /// # Safety

@@ -31,6 +31,7 @@ pub struct Context {
         vk::PFN_vkGetPhysicalDeviceFormatProperties,
         vk::PhysicalDevice,
     ),
+    pub memory: vk::PhysicalDeviceMemoryProperties,
     pub enabled: Enabled,
     pub limits: Limits,
     pub target: Target,
@@ -104,6 +105,7 @@ impl Context {
                 ),
                 limits,
                 options: RwLock::new(settings.options.clone()),
+                memory,
                 ash,
                 enabled,
                 target,
@@ -116,6 +118,17 @@ impl Context {
 
     pub fn runtime(&self) -> Option<&Arc<Runtime>> {
         Some(&self.route.as_ref().ok()?.runtime)
+    }
+
+    /// Whether the accesses to buffers are followed.
+    #[inline]
+    pub const fn has_shadow(&self) -> bool {
+        self.settings.options.checks.needs_shadow() && self.route.is_ok()
+    }
+
+    /// Whether the contents of descriptor buffers and heaps are needed.
+    pub const fn reads_descriptors(&self) -> bool {
+        self.has_shadow()
     }
 
     pub fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {

@@ -15,6 +15,16 @@ use crate::{
     host::Observer,
 };
 
+const UNSEEN_WRITERS: [&CStr; 7] = [
+    c"VK_KHR_device_address_commands",
+    c"VK_KHR_copy_memory_indirect",
+    c"VK_NV_copy_memory_indirect",
+    c"VK_EXT_memory_decompression",
+    c"VK_NV_memory_decompression",
+    c"VK_NV_cooperative_vector",
+    c"VK_NV_cluster_acceleration_structure",
+];
+
 /// What a device was made with.
 #[derive(Clone, Debug, Default)]
 pub struct Enabled {
@@ -39,6 +49,8 @@ pub struct Enabled {
     pub generated_shaders: bool,
     pub generated_commands: bool,
     pub protected_queues: bool,
+    /// An extension whose commands write to device addresses out of the checker's sight.
+    pub unseen_writer: Option<&'static CStr>,
     pub queue_families: Vec<u32>,
 }
 
@@ -158,6 +170,9 @@ impl<'a> Request<'a> {
             descriptor_buffers: self.has_extension(ext::descriptor_buffer::NAME),
             inherits_bindings: self.has_extension(c"VK_NV_command_buffer_inheritance"),
             no_addresses: None,
+            unseen_writer: UNSEEN_WRITERS
+                .into_iter()
+                .find(|name| self.has_extension(name)),
             descriptor_heaps: heaps.is_some_and(|heaps| heaps.descriptor_heap != 0),
             generated_shaders,
             generated_commands: generated_shaders

@@ -10,10 +10,7 @@ use std::{
 
 use regex_lite::Regex;
 use spv_instrument_core::Options;
-use spv_instrument_report::{
-    Checks, Counts, Coverage, Finding, Gaps, Manifest, Notice,
-    layout::{block, header},
-};
+use spv_instrument_report::{Checks, Counts, Coverage, Finding, Gaps, Manifest, Notice};
 use spv_instrument_runtime::Sizes;
 
 /// How a device is checked.
@@ -26,15 +23,22 @@ pub struct Settings {
     /// Only the commands whose pipeline or shader this matches report.
     pub only: Option<Regex>,
     pub sizes: Sizes,
+    /// The most memory for `buffer-race` and `uninitialized`.
+    pub shadow_bytes: u32,
     /// Whether a thread reads the results for which the application does not wait.
     pub watches: bool,
     /// Whether [`Results`] come with their buffers.
     pub dumps: bool,
+    /// Whether mapping memory does not count as writing it, as the host says which buffers it has written.
+    pub ignores_mappings: bool,
     /// Whether any shader comes instrumented for the set route.
     pub has_reserved_sets: bool,
 }
 
 impl Settings {
+    /// The default of [`shadow_bytes`](Self::shadow_bytes).
+    pub const DEFAULT_SHADOW_BYTES: u32 = 2 << 30;
+
     /// Whether there is nothing to add to any shader, so that nothing can go unchecked.
     pub fn asks_nothing(&self) -> bool {
         self.options.checks == Checks::NONE && self.options.breakpoints.is_empty()
@@ -69,19 +73,6 @@ pub struct Results {
 pub struct Dump {
     pub words: Vec<u32>,
     pub manifests: Vec<Arc<Manifest>>,
-}
-
-impl Dump {
-    /// Numbers its first command as the host does.
-    pub fn set_command_index(&mut self, index: u32) {
-        let first = self
-            .words
-            .get(header::BLOCKS_START)
-            .map(|&start| start as usize + block::COMMAND_INDEX);
-        if let Some(word) = first.and_then(|offset| self.words.get_mut(offset)) {
-            *word = index;
-        }
-    }
 }
 
 /// Hears what the checker finds, on any thread and with its locks held.

@@ -25,6 +25,8 @@ pub struct Limits {
     pub indirect_draws: u32,
     pub heaps: HeapAlignments,
     pub push_data_bytes: u32,
+    /// The bytes in a heap of a sampler's descriptor, an image's and a buffer's.
+    pub heap_descriptor_bytes: [u64; 3],
     /// The stages that have subgroup ballots.
     pub ballot_stages: vk::ShaderStageFlags,
     pub descriptor_buffer_alignment: u64,
@@ -123,6 +125,7 @@ impl Limits {
                 uniform_address: saturate(core.min_uniform_buffer_offset_alignment),
                 storage_address: saturate(core.min_storage_buffer_offset_alignment),
             },
+            heap_descriptor_bytes: [7, 8, 9].map(|member| heaps.sizes[member]),
             push_data_bytes: saturate(heaps.max_push_data_size),
             descriptor_buffer_alignment: buffers.descriptor_buffer_offset_alignment,
             descriptor_sizes: (

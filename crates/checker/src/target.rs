@@ -39,7 +39,10 @@ impl Target {
         entry: (&str, Stage),
         constants: &[(u32, u64)],
     ) -> Result<Instrumented, Error> {
-        instrument(words, &self.complete(options.clone(), entry, constants))
+        let mut options = self.complete(options.clone(), entry, constants);
+        // Accesses are logged only for a host that tracks descriptors.
+        options.descriptors = options.checks.needs_shadow().then(Default::default);
+        instrument(words, &options)
     }
 
     /// The user's options, completed for one entry point with these specialization constants.

@@ -76,6 +76,7 @@ settings! {
     DUMP "dump" Kind::Folder, "" "Write each original and instrumented shader, and its manifest, to this folder"
     RECORD_BYTES "record_bytes" Kind::Bytes, "0" "The bytes for findings in each results buffer; 0 grows with the commands"
     PRINTF_BYTES "printf_bytes" Kind::Bytes, "16777216" "The bytes for printf lines in each results buffer"
+    SHADOW_BYTES "shadow_bytes" Kind::Bytes, "2147483648" "The most memory for following accesses under buffer-race and uninitialized"
     FORMAT "format" Kind::Choice(&["text", "json"]), "text" "How to write the report"
     OUTPUT "output" Kind::File, "" "Add the report to this file"
 }

@@ -83,8 +83,9 @@ checks! {
     UndefinedMath "undefined-math" false Warning "An operation outside its domain."
     NanOutput "nan-output" false Warning "NaN or infinity written to an output or to storage."
     DivergentDerivative "divergent-derivative" false Warning "A derivative or implicit level in a quad that has parted."
-    Uninitialized "uninitialized" false Error "Use of a value that was never set."
+    Uninitialized "uninitialized" false Error "Use of a value that was never set, or of buffer bytes that nothing wrote."
     EndlessLoop "endless-loop" false Error "A loop that passes the loop budget."
+    BufferRace "buffer-race" false Error "A data race on a buffer or storage image, within a command or between two."
     Coverage "coverage" false Info "How often each block ran."
 }
 
@@ -129,6 +130,12 @@ impl Checks {
     /// Whether `check` is in the set.
     pub const fn contains(self, check: Check) -> bool {
         self.0 & 1 << check as u32 != 0
+    }
+
+    /// Whether any of them follows the accesses to buffers.
+    #[doc(hidden)]
+    pub const fn needs_shadow(self) -> bool {
+        self.contains(Check::BufferRace) || self.contains(Check::Uninitialized)
     }
 
     /// This set and `other`, which may be a single check.

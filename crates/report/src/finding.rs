@@ -115,6 +115,45 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Finding {
+    /// A fault at a site that the host has found, or `None` if there is no such site.
+    #[doc(hidden)]
+    pub fn of_site(manifest: &crate::Manifest, site: crate::SiteId, stage: Stage) -> Option<Self> {
+        let (texts, number) = (crate::decode::Texts::new(manifest), site.0);
+        let site = manifest.sites.get(number as usize)?;
+        let disassembly = manifest.disassembly.get(&site.instruction.number);
+        Some(Self {
+            shader: Shader {
+                name: manifest.name.clone(),
+                hash: manifest.shader_hash(),
+                instrumented_hash: manifest.hash,
+            },
+            stage: Some(stage),
+            function: site.function.clone(),
+            function_id: site.function_id,
+            source: site.source.as_ref().map(|source| texts.complete(source)),
+            instruction: site.instruction.clone(),
+            disassembly: disassembly
+                .map_or(Vec::new(), |text| text.lines().map(str::to_owned).collect()),
+            ..Self::blank(site.check, number)
+        })
+    }
+
+    /// Its place, for another finding to refer to.
+    #[doc(hidden)]
+    pub fn into_related(self, message: String) -> Related {
+        Related {
+            message,
+            instruction: self.instruction,
+            source: self.source,
+        }
+    }
+
+    /// Its invocation in the words of its stage, such as `pixel (3, 4)`.
+    #[doc(hidden)]
+    pub fn describe_invocation(&self) -> Option<String> {
+        crate::text::invocation(self)
+    }
+
     /// A fault in the command at `index`, against the check's rule of this number.
     #[doc(hidden)]
     pub fn of_command(
@@ -123,10 +162,25 @@ impl Finding {
         (kind, index): (CommandKind, u32),
         message: String,
     ) -> Self {
+        let command = Command {
+            name: Some(kind.name().to_owned()),
+            index,
+            ..Command::default()
+        };
+        Self {
+            message,
+            command,
+            ..Self::blank(check, rule)
+        }
+    }
+
+    /// One with no message, shader or command yet.
+    #[doc(hidden)]
+    pub fn blank(check: Check, site: u32) -> Self {
         Self {
             check,
             severity: check.severity(),
-            message,
+            message: String::new(),
             notes: Vec::new(),
             vuid: None,
             scenario: None,
@@ -136,15 +190,11 @@ impl Finding {
             function: Arc::default(),
             function_id: None,
             source: None,
-            site: rule,
+            site,
             instruction: Instruction::default(),
             disassembly: Vec::new(),
             related: Vec::new(),
-            command: Command {
-                name: Some(kind.name().to_owned()),
-                index,
-                ..Command::default()
-            },
+            command: Command::default(),
             invocation: None,
             values: Map::new(),
             hits: None,

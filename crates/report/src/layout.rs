@@ -21,7 +21,9 @@ pub mod header {
 
     /// The address route's further words.
     pub const ADDRESS_TABLE: usize = 16;
+    pub const ACCESS_LOG: usize = 18;
     pub const PRINTF_LOG: usize = 20;
+    pub const ACCESS_TAG: usize = 23;
 
     pub const ADDRESS_ROUTE_WORDS: usize = 24;
 }

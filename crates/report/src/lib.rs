@@ -33,6 +33,8 @@ mod route;
 mod stage;
 mod table;
 mod text;
+#[doc(hidden)]
+pub mod trace;
 mod value;
 mod verdict;
 mod writer;

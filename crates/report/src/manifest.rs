@@ -109,6 +109,10 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[doc(hidden)]
     pub disassembly: BTreeMap<u32, String>,
+    /// The accesses that it logs. Only the host that instrumented it can read that log, so files leave this out.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub trace: crate::trace::Trace,
 }
 
 const fn no_set() -> u32 {
@@ -158,6 +162,7 @@ impl Manifest {
             coverage: Arc::default(),
             sources: Vec::new(),
             disassembly: BTreeMap::new(),
+            trace: Default::default(),
         }
     }
 
@@ -289,6 +294,9 @@ pub enum Input {
         /// 0 for the first 32 words, and 1 for the next.
         part: u32,
     },
+    /// The number, from 1, by which its records in the access log are told from other commands'.
+    #[doc(hidden)]
+    TraceNumber,
     /// The most mesh workgroups that a task workgroup may emit.
     MeshGroupLimit {
         /// 0 to 2 for `maxMeshWorkGroupCount`, and 3 for `maxMeshWorkGroupTotalCount`.

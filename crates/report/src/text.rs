@@ -216,6 +216,12 @@ fn caret(text: &str, column: Option<u32>) -> Range<usize> {
     }
 }
 
+impl std::fmt::Display for Command {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&command(self))
+    }
+}
+
 fn command(command: &Command) -> String {
     let mut text = format!(
         "{} #{}",
@@ -234,7 +240,7 @@ fn command(command: &Command) -> String {
     ])
 }
 
-fn invocation(finding: &Finding) -> Option<String> {
+pub(crate) fn invocation(finding: &Finding) -> Option<String> {
     Some(match (finding.stage?, finding.invocation.as_deref()?) {
         (Stage::Vertex, [vertex, instance]) => format!("vertex {vertex}, instance {instance}"),
         (Stage::Fragment, [x, y]) => format!("pixel ({x}, {y})"),

@@ -141,6 +141,15 @@ impl Recording {
         (pin.with_snapshot(snapshot), prepared.and(published))
     }
 
+    /// Tells its shaders where to log their accesses, until it is next read. The address 0 switches that off.
+    #[doc(hidden)]
+    pub fn set_access_log(&mut self, address: u64, tag: u32) {
+        for chunk in &mut self.chunks {
+            chunk.results.memory.store(header::ACCESS_TAG, &[tag]);
+            chunk.results.memory.publish(header::ACCESS_LOG, address);
+        }
+    }
+
     fn borrow_log(&mut self) -> Result<(), Error> {
         if self.prints && self.log.is_none() && !self.runtime.routes.has_set() {
             let log = self.log.insert(self.runtime.logs.borrow()?);

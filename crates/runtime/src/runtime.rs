@@ -106,7 +106,13 @@ impl Runtime {
     /// So many zeroed words, which must be dropped before the device is destroyed.
     #[doc(hidden)]
     pub fn scratch(&self, words: usize) -> Result<Scratch, Error> {
-        self.scratch.take(words)
+        self.scratch.take(words, words)
+    }
+
+    /// The same, where only the first `zeroed` are defined. The rest may cost no memory until they are written.
+    #[doc(hidden)]
+    pub fn large_scratch(&self, words: usize, zeroed: usize) -> Result<Scratch, Error> {
+        self.scratch.take(words, zeroed)
     }
 
     /// Binds `binding` as set number `set`.

@@ -34,7 +34,8 @@ impl ScratchPool {
         })
     }
 
-    pub fn take(self: &Arc<Self>, words: usize) -> Result<Scratch, Error> {
+    /// Only the first `zeroed` words are touched.
+    pub fn take(self: &Arc<Self>, words: usize, zeroed: usize) -> Result<Scratch, Error> {
         let size = words
             .max(LEAST_WORDS)
             .checked_next_power_of_two()
@@ -46,7 +47,7 @@ impl ScratchPool {
         }
         let mut memory = free.pop().ok_or(Error::NoMemoryType)?;
         drop(free);
-        memory.zero(0..words);
+        memory.zero(0..zeroed);
         Ok(Scratch {
             memory: Some(memory),
             pool: Arc::clone(self),

@@ -42,6 +42,20 @@ impl VertexInput {
         self.attributes.push((description.binding, attribute));
     }
 
+    /// Each attribute with its binding, whose size is not known.
+    #[doc(hidden)]
+    pub fn attributes(&self) -> impl Iterator<Item = (VertexBinding, VertexAttribute)> {
+        self.attributes.iter().filter_map(|&(number, attribute)| {
+            Some((
+                *self
+                    .bindings
+                    .iter()
+                    .find(|binding| binding.binding == number)?,
+                attribute,
+            ))
+        })
+    }
+
     /// Whether any binding steps per instance.
     pub fn steps_per_instance(&self) -> bool {
         self.bindings

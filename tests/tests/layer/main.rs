@@ -23,6 +23,8 @@ mod memory_checks;
 mod panics;
 mod pipelines;
 mod push_constants;
+mod race_model;
+mod races;
 mod rays;
 mod readback;
 mod recorded;

@@ -16,7 +16,7 @@ use crate::{process, workspace};
 
 const START_UP: &str = "start-up";
 const PLACEBO: &str = "libplacebo";
-const WORKLOADS: [(&str, &str); 17] = [
+const WORKLOADS: [(&str, &str); 19] = [
     ("record", "Record 20,000 draws, rebinding for each"),
     ("rerecord", "Record them again, frame after frame"),
     ("threads", "The same from four threads"),
@@ -31,6 +31,14 @@ const WORKLOADS: [(&str, &str); 17] = [
     ("hidden", "200 layers that the depth test hides"),
     ("product", "384x384 matrix product, storage buffers"),
     ("addresses", "The same by address, 1,000 live buffers"),
+    (
+        "races",
+        "The first of these, with buffer-race and uninitialized",
+    ),
+    (
+        "weights",
+        "A vector times 128 MiB of weights, with those two",
+    ),
     ("pipelines", "Create and first use 30 compute pipelines"),
     ("printfs", "Create and first use a kernel with 200 printfs"),
     ("assertions", "The same with 200 assertions"),
@@ -87,7 +95,11 @@ pub fn run(bench: &Bench) -> Result<()> {
     );
     let mut device = String::new();
     for (name, title) in chosen {
-        let ours = Contender::Ours(if name == PLACEBO { "all" } else { "default" });
+        let ours = Contender::Ours(match name {
+            PLACEBO => "all",
+            "races" | "weights" => "default,buffer-race,uninitialized",
+            _ => "default",
+        });
         let contenders = [
             Contender::NoLayer,
             ours,

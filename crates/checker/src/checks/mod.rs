@@ -6,6 +6,7 @@ mod descriptor;
 mod descriptor_index;
 pub mod device_address;
 pub mod indirect_args;
+pub mod shadow;
 mod subject;
 pub mod vertex_fetch;
 
@@ -40,6 +41,7 @@ pub fn input(command: &Command<'_>, module: &Module, input: Input) -> u32 {
                 .filter(|_| is_known)
                 .map(|words| words as u32)
         }
+        Input::TraceNumber => command.trace_number(module),
         Input::MeshGroupLimit { axis } => {
             let limits = command.state.context.limits.mesh;
             Some(saturate(

@@ -8,12 +8,27 @@ pub struct Command<'a> {
     pub bound: &'a Bound,
     pub log: &'a Log,
     pub point: Point,
+    /// How many modules of earlier commands log their accesses.
+    pub traced: usize,
 }
 
 impl<'a> Command<'a> {
     #[inline]
     pub const fn shaders(&self) -> &'a BoundShaders {
         &self.bound.shaders[self.point as usize]
+    }
+
+    /// The number that `module` gets in the script.
+    pub fn trace_number(&self, module: &spv_instrument_report::Module) -> Option<u32> {
+        let mut traced = self
+            .shaders()
+            .modules()
+            .iter()
+            .filter(|module| !module.manifest().trace.accesses.is_empty());
+        let place = traced
+            .position(|known| std::ptr::eq(&**known, module))
+            .filter(|_| self.state.context.has_shadow())?;
+        (self.traced + place + 1).try_into().ok()
     }
 }
 

@@ -44,6 +44,15 @@ impl Recorder {
         };
         let variant = self.choose_variant(point, push_end);
         let binding = self.add_command(action, point, variant);
+        if self.state.context.has_shadow() {
+            let kind = match action {
+                Action::Fetching(kind, _)
+                | Action::Other(kind, _)
+                | Action::Generated(kind, ..) => Some(kind),
+                _ => None,
+            };
+            self.script_shaders(kind, point, binding.is_some());
+        }
         self.contents.next_command = self.contents.next_command.saturating_add(1);
         // SAFETY: the command buffer is recording.
         unsafe { self.push_for(point, variant, binding) };
@@ -66,6 +75,7 @@ impl Recorder {
             bound: &self.bound,
             log: &contents.log,
             point,
+            traced: contents.draft.script.traced.len(),
         };
         let (shaders, index) = (command.shaders(), contents.next_command);
         let modules = shaders.modules();

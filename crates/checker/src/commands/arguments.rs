@@ -78,6 +78,9 @@ impl Recorder {
             Action::Other(kind, point) => (kind, point),
             _ => return,
         };
+        if self.state.context.has_shadow() {
+            self.script_arguments(indirect_args::argument_bytes(kind), indirect);
+        }
         self.add_arguments(point, |checked, command, index, condition| {
             checked.add_indirect(command, (kind, index), condition, indirect)
         });
@@ -91,6 +94,9 @@ impl Recorder {
     /// for a direct draw, and its number in a multi-draw.
     #[inline]
     pub fn check_indices(&mut self, kind: CommandKind, words: [u32; 5], draw: Option<u32>) {
+        if self.state.context.has_shadow() {
+            self.script_indices([words[0], words[1], words[2]]);
+        }
         if indirect_args::overruns(self.bound.indices.as_ref(), [words[0], words[1], words[2]]) {
             self.add_arguments(Point::Graphics, |checked, command, index, condition| {
                 checked.add_direct(command, (kind, index), condition, words, draw)
@@ -102,7 +108,7 @@ impl Recorder {
         self.contents.arguments.condition = condition;
     }
 
-    pub const fn note_transfer(&mut self) {
+    pub(super) const fn note_transfer(&mut self) {
         let arguments = &mut self.contents.arguments;
         arguments.has_later_transfer |= arguments.after_outer_pass.is_some();
     }
@@ -231,6 +237,7 @@ impl Recorder {
             bound: &self.bound,
             log: &contents.log,
             point,
+            traced: 0,
         };
         let is_left_out = self.state.context.settings.only.is_some()
             && !command

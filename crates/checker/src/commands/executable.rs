@@ -14,6 +14,7 @@ use crate::{
     checks::{
         self, Origin,
         indirect_args::{Checked, Transfer},
+        shadow::{Execution, Script, Shadow, Ticket, Tracing},
     },
     host::{Dump, Results, SubmissionId},
     names::Name,
@@ -46,6 +47,7 @@ pub struct Executable {
     pub waiting: Vec<Transfer>,
     pub epilogue: Option<vk::CommandBuffer>,
     pub label_change: LabelChange,
+    pub script: Arc<Script>,
     /// The secondaries that it executes, each with the labels at that place.
     pub secondaries: Vec<(LabelChange, Arc<Self>)>,
     /// These two count its secondaries too.
@@ -70,6 +72,9 @@ pub struct Progress {
     submission: SubmissionId,
     /// When to read the running executions next, once they have written anything.
     next_look: Option<Instant>,
+    tracing: Option<Tracing>,
+    /// That of its latest submission.
+    ticket: Option<Ticket>,
 }
 
 impl Progress {
@@ -156,6 +161,49 @@ impl Executable {
         }
     }
 
+    /// Gives it and its secondaries a log. Call it after [`start`](Self::start).
+    pub fn trace(
+        &self,
+        state: &State,
+        shadow: &Shadow,
+        ticket: &Ticket,
+        outer: LabelStack,
+    ) -> Execution {
+        let mut touched = Arc::default();
+        {
+            let progress = &mut *self.progress.lock();
+            progress.ticket = Some(ticket.clone());
+            if let Some((recording, runtime)) = progress
+                .recording
+                .as_mut()
+                .zip(state.context.runtime())
+                .filter(|_| !self.script.traced.is_empty())
+            {
+                touched = progress
+                    .tracing
+                    .get_or_insert_with(|| Tracing::new(shadow, runtime, &self.script, recording))
+                    .add_execution();
+            }
+        }
+        let secondaries = self.secondaries.iter().map(|(change, secondary)| {
+            let mut outer = outer.clone();
+            outer.apply(change);
+            secondary.trace(state, shadow, ticket, outer)
+        });
+        Execution {
+            script: Arc::clone(&self.script),
+            name: Arc::clone(&self.name),
+            secondaries: secondaries.collect(),
+            outer: Arc::new(outer),
+            touched,
+        }
+    }
+
+    /// Its latest submission, which is over if the application now resets it or submits it alone.
+    pub fn take_ticket(&self) -> Option<Ticket> {
+        self.progress.lock().ticket.take()
+    }
+
     /// Reads what must be done because it is being submitted again, though the checker did not see
     /// the application learn that.
     pub fn settle_for_submit(&self, state: &State, results: &mut Results) {
@@ -195,6 +243,9 @@ impl Executable {
         let mut readback = match progress.pending {
             0 => {
                 progress.next_look = None;
+                if let Some(tracing) = progress.tracing.take() {
+                    tracing.finish(state, (&self.script, &progress.log), recording);
+                }
                 if state.context.settings.dumps {
                     let manifests = Vec::from_iter(recording.manifests().cloned());
                     let dump = |words: &[u32]| Dump {

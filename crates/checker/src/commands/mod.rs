@@ -6,6 +6,7 @@ mod descriptors;
 mod executable;
 mod pushes;
 mod recorder;
+mod script;
 
 pub use actions::Action;
 pub use arguments::epilogues;

@@ -11,7 +11,7 @@ use super::{
     executable::{Executable, Progress, Suspension},
 };
 use crate::{
-    checks::vertex_fetch,
+    checks::{shadow::Event, vertex_fetch},
     names::Name,
     state::{Bound, IndexBuffer, LabelChange, Log, Place, Point, Shaders, State, VertexBuffer},
 };
@@ -31,6 +31,7 @@ pub(super) struct Contents {
     /// Whether a hook has panicked, after which nothing is known of what is bound.
     pub has_panicked: bool,
     pub arguments: Arguments,
+    pub draft: super::script::Draft,
     simultaneous: bool,
     pub suspension: Suspension,
     secondaries: Vec<(LabelChange, Arc<Executable>)>,
@@ -116,6 +117,7 @@ impl Recorder {
             log,
             mut recording,
             arguments,
+            draft,
             next_command,
             simultaneous,
             suspension,
@@ -147,6 +149,7 @@ impl Recorder {
             || !gaps.is_empty()
             || suspension != Suspension::Untouched
             || !log.labels.is_balanced()
+            || !draft.script.events.is_empty()
         {
             self.executable = Some(Arc::new(Executable {
                 name: Arc::clone(&self.name),
@@ -159,6 +162,7 @@ impl Recorder {
                 resumes_outer_pass: arguments.resumes_outer_pass(),
                 writes_after_outer_pass: arguments.writes_after_outer_pass(next_command),
                 epilogue: self.epilogue,
+                script: Arc::new(draft.script),
                 waiting: arguments.waiting,
                 progress: Progress::new(log, recording, arguments.checked).into(),
             }));
@@ -183,6 +187,7 @@ impl Recorder {
                 (self.contents.suspension, touches_pass) = (secondary.suspension, true);
             }
             self.follow_secondary(&secondary);
+            self.script(|_| Some(Event::Secondary));
             self.contents
                 .secondaries
                 .push((self.contents.log.labels.change(), secondary));
@@ -195,7 +200,13 @@ impl Recorder {
         self.bound.forget_bindings();
     }
 
+    /// Gives the next draw or dispatch this index.
+    pub const fn number_commands_from(&mut self, index: u32) {
+        self.contents.next_command = index;
+    }
+
     pub fn begin_label(&mut self, label: &str) {
+        self.contents.draft.labels.take();
         self.contents
             .log
             .labels
@@ -203,6 +214,7 @@ impl Recorder {
     }
 
     pub fn end_label(&mut self) {
+        self.contents.draft.labels.take();
         self.contents.log.labels.end(self.contents.next_command);
     }
 
@@ -257,7 +269,7 @@ impl Recorder {
             let size = whole.map(|whole| whole.saturating_sub(offset).min(most));
             self.bind_vertex_buffer(
                 first.wrapping_add(index as u32),
-                VertexBuffer::Handle(buffer),
+                (VertexBuffer::Handle(buffer), offset),
                 size,
                 strides.get(index).copied(),
             );
@@ -269,11 +281,11 @@ impl Recorder {
     pub fn bind_vertex_buffer(
         &mut self,
         number: u32,
-        buffer: VertexBuffer,
+        (buffer, offset): (VertexBuffer, u64),
         size: Option<u64>,
         stride: Option<u64>,
     ) {
-        if self.bound.vertex.bind(number, buffer, size) {
+        if self.bound.vertex.bind(number, (buffer, offset), size) {
             self.contents
                 .log
                 .vertex_buffers

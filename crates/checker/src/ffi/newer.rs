@@ -65,7 +65,13 @@ structures! {
     DispatchIndirectInfo = 1_000_318_011 { address: u64, size: u64, flags: u32 }
     /// `VkConditionalRenderingBeginInfo2EXT`.
     ConditionInfo = 1_000_318_012 { address: u64, size: u64, address_flags: u32, flags: vk::ConditionalRenderingFlagsEXT }
-    /// `VkBindHeapInfoEXT`.
+    /// `VkTexelBufferDescriptorInfoEXT`.
+TexelDescriptorInfo = 1_000_135_000 { format: vk::Format, range: [u64; 2] }
+/// `VkImageDescriptorInfoEXT`.
+ImageDescriptorInfo = 1_000_135_001 { view: *const vk::ImageViewCreateInfo<'static>, layout: vk::ImageLayout }
+/// `VkResourceDescriptorInfoEXT`.
+ResourceDescriptorInfo = 1_000_135_002 { ty: vk::DescriptorType, data: *const c_void }
+/// `VkBindHeapInfoEXT`.
     BindHeapInfo = 1_000_135_003 { address: u64, size: u64, reserved_offset: u64, reserved_size: u64 }
     /// `VkPushDataInfoEXT`.
     PushDataInfo = 1_000_135_004 { offset: u32, data: *const c_void, size: usize }
@@ -95,6 +101,14 @@ structures! {
     ExecutionSetInfo = 1_000_572_003 { ty: u32, shaders: *const ExecutionSetShaders }
     /// `VkIndirectExecutionSetShaderInfoEXT`.
     ExecutionSetShaders = 1_000_572_011 { count: u32, initial: *const u64, layouts: *const c_void, max_count: u32, range_count: u32, ranges: *const vk::PushConstantRange }
+}
+
+/// `VkHostAddressRangeEXT`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct HostRange {
+    pub start: *const u8,
+    pub bytes: usize,
 }
 
 /// `VkDescriptorMappingSourceDataEXT`. The members that are left out have plain words.

@@ -52,12 +52,14 @@ hooks! {
         forward();
     }
 
-    c"vkCmdBeginRenderPass" => fn begin_pass(commands: CommandBuffer, info: *const c_void, contents: vk::SubpassContents) {
+    c"vkCmdBeginRenderPass" => fn begin_pass(commands: CommandBuffer, info: *const vk::RenderPassBeginInfo<'_>, contents: vk::SubpassContents) {
+        recorder.begin_subpasses((*info).render_pass);
         recorder.begin_pass(vk::RenderingFlags::empty());
         forward();
     }
 
-    c"vkCmdBeginRenderPass2KHR" | c"vkCmdBeginRenderPass2" => fn begin_pass2(commands: CommandBuffer, info: *const c_void, subpass: *const c_void) {
+    c"vkCmdBeginRenderPass2KHR" | c"vkCmdBeginRenderPass2" => fn begin_pass2(commands: CommandBuffer, info: *const vk::RenderPassBeginInfo<'_>, subpass: *const c_void) {
+        recorder.begin_subpasses((*info).render_pass);
         recorder.begin_pass(vk::RenderingFlags::empty());
         forward();
     }
@@ -73,32 +75,14 @@ hooks! {
     }
 
     c"vkCmdEndRenderPass" => fn end_pass(commands: CommandBuffer) {
+        recorder.enter_subpass(|_| vk::SUBPASS_EXTERNAL);
         forward();
         recorder.end_pass();
     }
 
     c"vkCmdEndRenderPass2KHR" | c"vkCmdEndRenderPass2" => fn end_pass2(commands: CommandBuffer, info: *const c_void) {
+        recorder.enter_subpass(|_| vk::SUBPASS_EXTERNAL);
         forward();
         recorder.end_pass();
-    }
-
-    c"vkCmdFillBuffer" => fn fill_buffer(commands: CommandBuffer, buffer: Buffer, offset: u64, size: u64, word: u32) {
-        forward();
-        recorder.note_transfer();
-    }
-
-    c"vkCmdUpdateBuffer" => fn update_buffer(commands: CommandBuffer, buffer: Buffer, offset: u64, size: u64, data: *const c_void) {
-        forward();
-        recorder.note_transfer();
-    }
-
-    c"vkCmdCopyBuffer" => fn copy_buffer(commands: CommandBuffer, from: Buffer, to: Buffer, count: u32, regions: *const c_void) {
-        forward();
-        recorder.note_transfer();
-    }
-
-    c"vkCmdCopyBuffer2KHR" | c"vkCmdCopyBuffer2" => fn copy_buffer2(commands: CommandBuffer, info: *const c_void) {
-        forward();
-        recorder.note_transfer();
     }
 }

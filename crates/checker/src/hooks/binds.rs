@@ -113,7 +113,7 @@ hooks! {
         forward();
         for (index, info) in (0..).zip(array(infos, count)) {
             let (size, stride) = ((info.address != 0).then_some(info.size), (info.set_stride != 0).then_some(info.stride));
-            recorder.bind_vertex_buffer(first.wrapping_add(index), VertexBuffer::Address(info.address), size, stride);
+            recorder.bind_vertex_buffer(first.wrapping_add(index), (VertexBuffer::Address(info.address), 0), size, stride);
         }
     }
 

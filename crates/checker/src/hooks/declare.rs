@@ -73,15 +73,19 @@ macro_rules! hooks {
 /// The groups of hooks.
 pub enum Group {
     Arguments,
+    Barriers,
     Binds,
     Descriptors,
     Draws,
     Generated,
+    Memory,
     Objects,
+    Opaque,
     Pipelines,
     Recording,
     Resources,
     Sets,
+    Transfers,
     Waits,
 }
 

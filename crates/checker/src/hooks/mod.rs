@@ -3,15 +3,19 @@
 #[macro_use]
 mod declare;
 mod arguments;
+mod barriers;
 mod binds;
 mod descriptors;
 mod draws;
 mod generated;
+mod memory;
 mod objects;
+mod opaque;
 mod pipelines;
 mod recording;
 mod resources;
 mod sets;
+mod transfers;
 mod unknown;
 mod waits;
 
@@ -30,15 +34,19 @@ use crate::{
 pub fn find_hook(name: &CStr) -> Option<Function> {
     let groups = [
         arguments::find,
+        barriers::find,
         binds::find,
         descriptors::find,
         draws::find,
         generated::find,
+        memory::find,
         objects::find,
+        opaque::find,
         pipelines::find,
         recording::find,
         resources::find,
         sets::find,
+        transfers::find,
         waits::find,
     ];
     let function = match name.to_bytes() {

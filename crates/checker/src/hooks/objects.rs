@@ -1,4 +1,4 @@
-//! Pipeline layouts, command pools and names.
+//! Pipeline layouts, render passes, command pools and names.
 
 use std::sync::Arc;
 
@@ -6,7 +6,9 @@ use ash::vk::{self, Handle};
 
 use super::declare::{Allocator, on_success, with_device};
 use crate::{
+    checks::shadow::Stages,
     command_buffers,
+    ffi::chain,
     ffi::{array, newer, text},
     state::Mode,
 };
@@ -117,6 +119,24 @@ hooks! {
         }
         info.shaders = &shaders;
         next(handle, &info, allocator, created)
+    }
+
+    c"vkCreateRenderPass" => fn create_pass(handle: vk::Device, info: *const vk::RenderPassCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::RenderPass) -> vk::Result {
+        let describe = |each: &vk::SubpassDependency| ([each.src_subpass, each.dst_subpass], [each.src_stage_mask, each.dst_stage_mask].map(Stages::widen));
+        on_success(forward(), || state.render_passes.insert(*created, array((*info).p_dependencies, (*info).dependency_count).iter().map(describe).collect()))
+    }
+
+    c"vkCreateRenderPass2KHR" | c"vkCreateRenderPass2" => fn create_pass2(handle: vk::Device, info: *const vk::RenderPassCreateInfo2<'_>, allocator: Allocator<'_>, created: *mut vk::RenderPass) -> vk::Result {
+        let describe = |each: &vk::SubpassDependency2<'_>| {
+            let newer = chain::find::<vk::MemoryBarrier2<'_>>(each.p_next).map(|barrier| [barrier.src_stage_mask, barrier.dst_stage_mask]);
+            ([each.src_subpass, each.dst_subpass], newer.unwrap_or([each.src_stage_mask, each.dst_stage_mask].map(Stages::widen)))
+        };
+        on_success(forward(), || state.render_passes.insert(*created, array((*info).p_dependencies, (*info).dependency_count).iter().map(describe).collect()))
+    }
+
+    c"vkDestroyRenderPass" => fn destroy_pass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator<'_>) {
+        state.render_passes.remove(pass);
+        forward();
     }
 
     c"vkAllocateCommandBuffers" =>

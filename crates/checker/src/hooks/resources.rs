@@ -1,27 +1,24 @@
-//! Memory, buffers, images, views, samplers and acceleration structures.
+//! Buffers, images, views, samplers and acceleration structures.
 
 use std::ffi::c_void;
 
-use ash::vk::{self, BufferUsageFlags2KHR as Usage, Device, DeviceMemory};
+use ash::vk::{self, BufferUsageFlags2KHR as Usage, Device};
 
 use super::declare::{Allocator, on_success, with_device};
 use crate::{
-    ffi::{
-        array,
-        chain::{self, ChainCopy},
-    },
+    ffi::chain::{self, ChainCopy},
     state::{Details, Image, Sampler, State, View},
 };
 
 /// Calls `then` with a description in which a buffer of arguments or predicates is also a transfer
-/// source, and with whether it is such a buffer.
+/// source, and with its usage.
 ///
 /// # Safety
 /// `info` is valid.
 unsafe fn with_transfers<T>(
     state: &State,
     mut info: vk::BufferCreateInfo<'_>,
-    then: impl FnOnce(&vk::BufferCreateInfo<'_>, bool) -> T,
+    then: impl FnOnce(&vk::BufferCreateInfo<'_>, Usage) -> T,
 ) -> T {
     type Wide<'a> = vk::BufferUsageFlags2CreateInfoKHR<'a>;
     // SAFETY: the chain is valid, and outlives the copy.
@@ -37,34 +34,24 @@ unsafe fn with_transfers<T>(
     if state.context.runtime().is_none()
         || !usage.intersects(Usage::INDIRECT_BUFFER | Usage::CONDITIONAL_RENDERING_EXT)
     {
-        return then(&info, false);
+        return then(&info, usage);
     }
     match chain.edit::<Wide<'_>>() {
         Ok(Some(wide)) => wide.usage |= Usage::TRANSFER_SRC,
         Ok(None) => info.usage |= vk::BufferUsageFlags::TRANSFER_SRC,
-        Err(_) => return then(&info, usage.contains(Usage::TRANSFER_SRC)),
+        Err(_) => return then(&info, usage),
     }
     info.p_next = chain.head();
-    then(&info, true)
+    then(&info, usage | Usage::TRANSFER_SRC)
 }
 
 hooks! {
     Resources, with_device(|device, state|), report_panic, next, forward, own;
 
-    c"vkAllocateMemory" => fn allocate_memory(handle: Device, info: *const c_void, allocator: Allocator<'_>, created: *mut DeviceMemory) -> vk::Result {
-        on_success(forward(), || state.objects.add(*created, Details::Plain))
-    }
-
-    c"vkFreeMemory" => fn free_memory(handle: Device, memory: DeviceMemory, allocator: Allocator<'_>) {
-        state.buffers.free_memory(memory);
-        state.objects.destroy(memory);
-        forward();
-    }
-
     c"vkCreateBuffer" => fn create_buffer(handle: Device, info: *const vk::BufferCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::Buffer) -> vk::Result {
-        with_transfers(state, *info, |info, is_copyable| {
+        with_transfers(state, *info, |info, usage| {
             on_success(next(handle, info, allocator, created), || {
-                state.buffers.add(*created, info.size, is_copyable);
+                state.buffers.add(*created, info.size, usage);
                 state.objects.add(*created, Details::Buffer { size: info.size });
             })
         })
@@ -79,17 +66,6 @@ hooks! {
         state.buffers.remove(buffer);
         state.objects.destroy(buffer);
         forward();
-    }
-
-    c"vkBindBufferMemory" => fn bind_buffer_memory(handle: Device, buffer: vk::Buffer, memory: DeviceMemory, offset: u64) -> vk::Result {
-        state.buffers.bind(buffer, memory);
-        on_success(forward(), || state.objects.attach(buffer, memory))
-    }
-
-    c"vkBindBufferMemory2KHR" | c"vkBindBufferMemory2"
-    => fn bind_buffer_memory2(handle: Device, count: u32, infos: *const vk::BindBufferMemoryInfo<'_>) -> vk::Result {
-        array(infos, count).iter().for_each(|info| state.buffers.bind(info.buffer, info.memory));
-        on_success(forward(), || array(infos, count).iter().for_each(|info| state.objects.attach(info.buffer, info.memory)))
     }
 
     c"vkGetBufferDeviceAddressKHR" | c"vkGetBufferDeviceAddressEXT" | c"vkGetBufferDeviceAddress"
@@ -123,21 +99,9 @@ hooks! {
         forward();
     }
 
-    c"vkBindImageMemory" => fn bind_image_memory(handle: Device, image: vk::Image, memory: DeviceMemory, offset: u64) -> vk::Result {
-        on_success(forward(), || state.objects.attach(image, memory))
-    }
-
-    c"vkBindImageMemory2KHR" | c"vkBindImageMemory2"
-    => fn bind_image_memory2(handle: Device, count: u32, infos: *const vk::BindImageMemoryInfo<'_>) -> vk::Result {
-        on_success(forward(), || array(infos, count).iter().for_each(|info| state.objects.attach(info.image, info.memory)))
-    }
-
     c"vkCreateImageView" => fn create_image_view(handle: Device, info: *const vk::ImageViewCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::ImageView) -> vk::Result {
         on_success(forward(), || {
-            let image = match state.objects.get((*info).image).map(|image| image.details) {
-                Some(Details::Image(image)) => Some(image),
-                _ => None,
-            };
+            let image = state.objects.get((*info).image).and_then(|image| image.details.image());
             state.objects.add(*created, Details::View(View::of_image(&state.context, &*info, image)));
             state.objects.attach(*created, (*info).image);
         })

@@ -6,6 +6,7 @@ use ash::vk;
 
 use super::declare::{Allocator, look_up, on_success, with_device};
 use crate::{
+    checks::shadow::{Shadow, Witness},
     command_buffers,
     commands::epilogues,
     device::Device,
@@ -81,6 +82,15 @@ unsafe fn with_epilogues<T: Copy>(
     all
 }
 
+fn acquired(device: &Device, result: vk::Result, image: impl FnOnce() -> Witness) -> vk::Result {
+    if let (Some(shadow), vk::Result::SUCCESS | vk::Result::SUBOPTIMAL_KHR) =
+        (&device.queues.shadow, result)
+    {
+        shadow.learn(image());
+    }
+    result
+}
+
 hooks! {
     Waits, with_device(|device, state|), report_panic, next, forward, own;
 
@@ -123,14 +133,32 @@ hooks! {
         queue: vk::Queue, count: u32, infos: *const vk::BindSparseInfo<'_>, fence: vk::Fence,
     ) -> vk::Result {
         for info in array(infos, count) {
-            device.queues.follow_signals(queue, &Batch::of_sparse(info), &[]);
+            let batch = Batch::of_sparse(info);
+            device.queues.follow_signals(queue, &batch, &[]);
+            device.queues.shadow_batch(queue, &batch, Default::default(), Vec::new());
         }
+        device.queues.shadow.iter().for_each(|shadow| shadow.add_witness(Witness::Fence(fence), queue));
         device.queues.observe(forward(), || {})
     }
 
     c"vkQueuePresentKHR" =>
     fn present(queue: vk::Queue, info: *const vk::PresentInfoKHR<'_>) -> vk::Result {
+        if let Some(shadow) = &device.queues.shadow {
+            let (info, count) = (&*info, (*info).swapchain_count);
+            device.queues.shadow_batch(queue, &Batch::of_present(info), Default::default(), Vec::new());
+            for (&swapchain, &image) in array(info.p_swapchains, count).iter().zip(array(info.p_image_indices, count)) {
+                shadow.add_witness(Witness::Image(swapchain, image), queue);
+            }
+        }
         device.queues.observe(forward(), || {})
+    }
+
+    c"vkAcquireNextImageKHR" => fn acquire(handle: vk::Device, swapchain: vk::SwapchainKHR, timeout: u64, semaphore: vk::Semaphore, fence: vk::Fence, image: *mut u32) -> vk::Result {
+        acquired(device, forward(), || Witness::Image(swapchain, *image))
+    }
+
+    c"vkAcquireNextImage2KHR" => fn acquire2(handle: vk::Device, info: *const vk::AcquireNextImageInfoKHR<'_>, image: *mut u32) -> vk::Result {
+        acquired(device, forward(), || Witness::Image((*info).swapchain, *image))
     }
 
     c"vkQueueBeginDebugUtilsLabelEXT" =>
@@ -273,6 +301,9 @@ hooks! {
         data: *mut c_void, stride: u64, flags: vk::QueryResultFlags,
     ) -> vk::Result {
         let waited = flags.contains(vk::QueryResultFlags::WAIT);
-        device.queues.observe(forward(), || if waited { device.queues.some_done() })
+        device.queues.observe(forward(), || match waited {
+            true => device.queues.some_done(),
+            false => device.queues.shadow.iter().for_each(Shadow::learn_everything),
+        })
     }
 }

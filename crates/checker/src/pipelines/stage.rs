@@ -123,10 +123,15 @@ impl Usage<'_> {
                 Some(unsafe { Mappings::new(self.chain, &interface, shaders.push_offset) }?);
         }
         let manifest = match self.code.manifest.get() {
-            Some(stored) => Arc::clone(stored),
+            Some(stored) => {
+                shaders.has_unseen_writes = true;
+                Arc::clone(stored)
+            }
             None => {
                 let options = self.options(context, stage, shaders, changes);
+                shaders.has_unseen_writes |= !options.checks.needs_shadow();
                 let form = self.form(context, stage, shaders, options)?;
+                shaders.has_unseen_writes |= form.manifest.trace.has_unseen_writes;
                 Arc::clone(&changes.form.insert(form).manifest)
             }
         };

@@ -3,7 +3,10 @@
 use ash::vk;
 
 use super::timeline::Signal;
-use crate::ffi::{array, chain};
+use crate::{
+    checks::shadow::Stages,
+    ffi::{array, chain},
+};
 
 /// One `VkSubmitInfo` or `VkSubmitInfo2`.
 pub struct Batch {
@@ -23,6 +26,7 @@ impl Batch {
                 .map(|(&semaphore, value)| Signal {
                     semaphore,
                     value,
+                    stages: vk::PipelineStageFlags2::NONE,
                     whole: true,
                 })
                 .collect()
@@ -31,7 +35,7 @@ impl Batch {
         unsafe {
             let values: vk::TimelineSemaphoreSubmitInfo<'_> =
                 chain::find(info.p_next).copied().unwrap_or_default();
-            Self {
+            let mut batch = Self {
                 waits: pair(
                     array(info.p_wait_semaphores, info.wait_semaphore_count),
                     array(
@@ -47,7 +51,15 @@ impl Batch {
                         values.signal_semaphore_value_count,
                     ),
                 ),
+            };
+            for (wait, &stages) in batch
+                .waits
+                .iter_mut()
+                .zip(array(info.p_wait_dst_stage_mask, info.wait_semaphore_count))
+            {
+                wait.stages = Stages::widen(stages);
             }
+            batch
         }
     }
 
@@ -69,12 +81,25 @@ impl Batch {
 
     /// # Safety
     /// `info` is valid.
+    pub unsafe fn of_present(info: &vk::PresentInfoKHR<'_>) -> Self {
+        // SAFETY: the semaphores are those of the valid `info`.
+        unsafe {
+            Self::new(
+                &vk::SubmitInfo::default()
+                    .wait_semaphores(array(info.p_wait_semaphores, info.wait_semaphore_count)),
+            )
+        }
+    }
+
+    /// # Safety
+    /// `info` is valid.
     pub unsafe fn new2(info: &vk::SubmitInfo2<'_>) -> Self {
         let every_stage =
             vk::PipelineStageFlags2::ALL_COMMANDS | vk::PipelineStageFlags2::BOTTOM_OF_PIPE;
         let signal = |info: &vk::SemaphoreSubmitInfo<'_>| Signal {
             semaphore: info.semaphore,
             value: info.value,
+            stages: info.stage_mask,
             whole: info.stage_mask.intersects(every_stage),
         };
         // SAFETY: a valid structure has a valid chain, and arrays as long as it says.

@@ -3,6 +3,7 @@
 
 mod batch;
 mod fences;
+mod shadowing;
 mod submissions;
 mod timeline;
 mod watcher;

@@ -14,7 +14,10 @@ use super::{
     timeline::{Conclusion, Fact, Signal, Timeline, Unread},
 };
 use crate::{
-    checks::device_address::{Blockers, Value},
+    checks::{
+        device_address::{Blockers, Value},
+        shadow::{Call, Shadow, Ticket, Witness},
+    },
     commands::{Executable, Run},
     host::{Results, SubmissionId},
     state::{LabelStack, Log, State},
@@ -28,6 +31,7 @@ pub struct Queues {
     /// The watcher holds this alone while it reads, so that no call of the application's returns
     /// before the findings that the watcher took from it are written.
     reading: RwLock<()>,
+    pub shadow: Option<Shadow>,
     pub(super) state: Arc<State>,
 }
 
@@ -38,6 +42,7 @@ impl Queues {
             blockers: Mutex::default(),
             has_shared_semaphores: AtomicBool::new(false),
             reading: RwLock::default(),
+            shadow: Shadow::new(&state.context),
             state: Arc::clone(state),
         }
     }
@@ -58,7 +63,13 @@ impl Queues {
                     .for_each(|executable| executable.settle_for_submit(state, earlier))
             });
         }
-        let submission = SubmissionId::unique();
+        self.shadow_resubmission(executables);
+        let (submission, mut traced) = (
+            SubmissionId::unique(),
+            self.shadow
+                .as_ref()
+                .map(|shadow| (shadow, Ticket::default(), Vec::new())),
+        );
         for executable in executables {
             let outer = {
                 let mut timeline = self.timeline.lock();
@@ -68,6 +79,14 @@ impl Queues {
                 outer
             };
             executable.start(state, submission, &outer, &mut runs);
+            if let Some((shadow, ticket, executions)) = &mut traced {
+                executions.push(executable.trace(state, shadow, ticket, outer));
+            }
+        }
+        if let Some((_, ticket, executions)) = traced {
+            self.shadow_batch(queue, batch, (submission, ticket), executions);
+            // Transfers alone have no results to wait for.
+            self.read(|_| {});
         }
         self.follow_signals(queue, batch, &runs);
         let executions = runs.len();
@@ -100,6 +119,7 @@ impl Queues {
 
     /// The same, before the host signals a timeline.
     pub fn signal(&self, value: Value) {
+        self.note(Call::Signal(value.0, value.1));
         let mut blockers = self.blockers.lock();
         self.refresh(blockers.signal(&[value]));
     }
@@ -133,6 +153,10 @@ impl Queues {
         is_watched: bool,
         forward: impl FnOnce(vk::Fence) -> vk::Result,
     ) -> vk::Result {
+        self.shadow
+            .iter()
+            .filter(|_| fence != vk::Fence::null())
+            .for_each(|shadow| shadow.add_witness(Witness::Fence(fence), queue));
         let watched =
             self.timeline
                 .lock()
@@ -148,6 +172,7 @@ impl Queues {
 
     /// Reads what a command buffer has left, as it is reset or freed.
     pub fn retire(&self, executable: &Executable) -> Log {
+        self.shadow_reuse(executable);
         if !executable.is_pending() {
             return executable.retire(&self.state, &mut Results::default());
         }
@@ -161,7 +186,7 @@ impl Queues {
         self.deliver(|| {
             let mut results = Results::default();
             read(&mut results);
-            self.state.context.observer.results(results);
+            self.write(results);
         });
     }
 
@@ -204,19 +229,29 @@ impl Queues {
     }
 
     pub fn all_done(&self) {
+        self.shadow.iter().for_each(Shadow::learn_everything);
         self.learn(|timeline| timeline.everything(true));
     }
 
     /// An event or a query tells that some commands are done, but not which.
     pub fn some_done(&self) {
+        self.shadow.iter().for_each(Shadow::learn_everything);
         self.learn(|timeline| timeline.everything(false));
     }
 
     pub fn queue_done(&self, queue: vk::Queue) {
+        self.shadow
+            .iter()
+            .for_each(|shadow| shadow.learn(Witness::Queue(queue)));
         self.learn(|timeline| vec![Fact::Reached(timeline.end_of(queue))]);
     }
 
     pub fn fences_done(&self, fences: &[vk::Fence]) {
+        if let Some(shadow) = &self.shadow {
+            fences
+                .iter()
+                .for_each(|&fence| shadow.learn(Witness::Fence(fence)));
+        }
         self.learn(|timeline| {
             let marks = fences
                 .iter()
@@ -226,10 +261,15 @@ impl Queues {
     }
 
     pub fn semaphore_reached(&self, semaphore: vk::Semaphore, value: u64) {
+        self.note(Call::Reached(semaphore, value));
         self.learn(|_| vec![Fact::Value(semaphore, value)]);
     }
 
     pub fn add_semaphore(&self, semaphore: vk::Semaphore, info: &vk::SemaphoreTypeCreateInfo<'_>) {
+        self.note(Call::CreateSemaphore(
+            semaphore,
+            (info.semaphore_type == vk::SemaphoreType::TIMELINE).then_some(info.initial_value),
+        ));
         self.timeline
             .lock()
             .add_semaphore(semaphore, info.semaphore_type);
@@ -243,11 +283,13 @@ impl Queues {
     /// Notes that a semaphore can be signalled from outside the device.
     pub fn share_semaphore(&self, semaphore: vk::Semaphore) {
         self.has_shared_semaphores.store(true, Relaxed);
+        self.note(Call::ShareSemaphore(semaphore));
         let mut blockers = self.blockers.lock();
         self.refresh(blockers.remove_timeline(semaphore));
     }
 
     pub fn remove_semaphore(&self, semaphore: vk::Semaphore) {
+        self.note(Call::DestroySemaphore(semaphore));
         self.timeline.lock().remove_semaphore(semaphore);
         self.blockers.lock().remove_timeline(semaphore);
     }
@@ -289,7 +331,7 @@ impl Queues {
                 .runs
                 .into_iter()
                 .for_each(|run| run.finish(&self.state, &mut results));
-            self.state.context.observer.results(results);
+            self.write(results);
         }
         for results in advanced.iter().filter_map(|run| run.peek(&self.state)) {
             self.state.context.observer.results(results);

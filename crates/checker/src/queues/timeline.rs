@@ -32,6 +32,8 @@ pub struct Watched {
 pub struct Signal {
     pub semaphore: vk::Semaphore,
     pub value: u64,
+    /// The stages that wait for it.
+    pub stages: vk::PipelineStageFlags2,
     /// Whether it covers every pipeline stage.
     pub whole: bool,
 }

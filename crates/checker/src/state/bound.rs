@@ -11,6 +11,9 @@ use super::{
 };
 use crate::ffi::newer::BindHeapInfo;
 
+use super::{Place, VertexSource};
+use spv_instrument_report::{VertexAttribute, VertexBinding};
+
 /// A bound descriptor heap.
 #[derive(Clone, Copy)]
 pub struct Heap {
@@ -53,6 +56,41 @@ impl Bound {
             self.constants.clear();
             self.heaps = [None; 2];
         }
+    }
+
+    /// The attributes at these `locations` of a draw, each with its binding as that stands and where it starts.
+    pub fn attributes(
+        &self,
+        locations: &[u32],
+    ) -> Vec<(Option<Place>, VertexBinding, VertexAttribute)> {
+        let (input, dynamic_strides) = match self.shaders[Point::Graphics as usize]
+            .first()
+            .and_then(|first| first.vertex_source.as_ref())
+        {
+            Some(VertexSource::Pipeline {
+                input,
+                dynamic_strides,
+            }) => (input, *dynamic_strides),
+            _ => (&self.vertex.input, true),
+        };
+        let read = input
+            .attributes()
+            .filter(|(_, attribute)| locations.contains(&attribute.location));
+        read.map(
+            |(binding, attribute)| match self.vertex.range(binding.binding, dynamic_strides) {
+                Some(range) => (
+                    self.vertex.start(binding.binding),
+                    VertexBinding {
+                        size: range.size,
+                        stride: range.stride.unwrap_or(binding.stride),
+                        ..binding
+                    },
+                    attribute,
+                ),
+                None => (None, binding, attribute),
+            },
+        )
+        .collect()
     }
 
     /// Forgets what secondary command buffers leave undefined. Heaps that they inherit stay bound.

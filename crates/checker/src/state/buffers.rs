@@ -20,6 +20,8 @@ struct Buffer {
     size: u64,
     /// Whether transfers can read it.
     is_copyable: bool,
+    /// Whether its usage lets commands write it that the checker does not follow.
+    is_written_unseen: bool,
     memory: vk::DeviceMemory,
     /// Whether it is in the address table, which it joins when its address is first asked for.
     addressed: bool,
@@ -42,14 +44,28 @@ impl Buffers {
         }
     }
 
-    pub fn add(&self, handle: vk::Buffer, size: u64, is_copyable: bool) {
+    pub fn add(&self, handle: vk::Buffer, size: u64, usage: vk::BufferUsageFlags2KHR) {
+        use vk::BufferUsageFlags2KHR as Usage;
+        // The core usages, and those of extensions that only read: conditions, tables, build inputs and descriptors.
+        let followed = Usage::from_raw(0x7ff | 1 << 17 | 1 << 19 | 3 << 21 | 1 << 26 | 1 << 28);
+        let (is_copyable, is_written_unseen) = (
+            usage.contains(Usage::TRANSFER_SRC),
+            !followed.contains(usage),
+        );
         let buffer = Buffer {
+            is_written_unseen,
             size,
             is_copyable,
             memory: vk::DeviceMemory::null(),
             addressed: false,
         };
         self.records.insert(handle, buffer);
+    }
+
+    pub fn size_if_written_unseen(&self, handle: vk::Buffer) -> Option<u64> {
+        self.records.read(handle, |buffer| {
+            buffer.is_written_unseen.then_some(buffer.size)
+        })?
     }
 
     pub fn size(&self, handle: vk::Buffer) -> Option<u64> {
@@ -82,13 +98,19 @@ impl Buffers {
         }
     }
 
+    /// Of the buffers that hold `address`, the one that reaches furthest, with its addresses.
+    pub fn holder(&self, address: u64) -> Option<(std::ops::Range<u64>, vk::Buffer)> {
+        self.runtime
+            .as_ref()?
+            .addresses()
+            .holders(address)
+            .into_iter()
+            .max_by_key(|(range, _)| range.end)
+    }
+
     /// The most bytes that a buffer has from `address` on.
     pub fn bytes_after(&self, address: u64) -> Option<u64> {
-        let holders = self.runtime.as_ref()?.addresses().holders(address);
-        holders
-            .into_iter()
-            .map(|(range, _)| range.end - address)
-            .max()
+        Some(self.holder(address)?.0.end - address)
     }
 
     pub fn name_at(&self, address: u64) -> Option<String> {

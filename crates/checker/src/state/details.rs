@@ -12,16 +12,31 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Details {
     Plain,
+    Memory { size: u64, is_host_visible: bool },
     Buffer { size: u64 },
     Image(Image),
     View(View),
     Sampler(Sampler),
 }
 
+impl Details {
+    pub const fn image(self) -> Option<Image> {
+        match self {
+            Self::Image(image) => Some(image),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Image {
-    samples: u32,
-    layers: u32,
+    pub ty: vk::ImageType,
+    pub size: [u32; 3],
+    pub levels: u32,
+    pub samples: u32,
+    pub layers: u32,
+    /// Whether one query gives the size of its memory.
+    pub is_measurable: bool,
     tiling: vk::ImageTiling,
     flags: vk::ImageCreateFlags,
     format: vk::Format,
@@ -36,6 +51,8 @@ pub struct View {
     pub samples: u32,
     /// A buffer view's offset and bytes.
     pub range: (u64, u64),
+    /// An image view's, whose counts may stand for all the rest.
+    pub subresources: vk::ImageSubresourceRange,
 }
 
 #[derive(Clone, Copy)]
@@ -50,12 +67,40 @@ pub struct Sampler {
 impl Image {
     pub fn new(info: &vk::ImageCreateInfo<'_>) -> Self {
         Self {
+            ty: info.image_type,
+            size: [info.extent.width, info.extent.height, info.extent.depth],
+            levels: info.mip_levels,
+            is_measurable: !info.flags.contains(vk::ImageCreateFlags::DISJOINT)
+                && info.format != vk::Format::UNDEFINED,
             samples: info.samples.as_raw(),
             layers: info.array_layers,
             tiling: info.tiling,
             flags: info.flags,
             format: info.format,
         }
+    }
+
+    pub const fn format(&self) -> Format {
+        Format(self.format.as_raw() as u32)
+    }
+
+    /// The format of the plane that `aspect` names, if it names one, and what divides its width and height.
+    pub fn plane(&self, aspect: vk::ImageAspectFlags) -> Option<(Format, [u32; 2])> {
+        use vk::ImageAspectFlags as Aspects;
+        self.format().plane(
+            [Aspects::PLANE_0, Aspects::PLANE_1, Aspects::PLANE_2]
+                .iter()
+                .position(|&plane| plane == aspect)?,
+        )
+    }
+
+    pub fn level_size(&self, level: u32, aspect: vk::ImageAspectFlags) -> [u32; 3] {
+        let ([width, height, depth], [across, down]) = (
+            self.size,
+            self.plane(aspect).map_or([1, 1], |(_, divisors)| divisors),
+        );
+        [width / across, height / down, depth]
+            .map(|side| side.checked_shr(level).unwrap_or(0).max(1))
     }
 }
 
@@ -133,6 +178,7 @@ impl View {
             ty: info.view_type,
             samples,
             range: (0, 0),
+            subresources: range,
         }
     }
 
@@ -150,6 +196,7 @@ impl View {
             format: Format(info.format.as_raw() as u32),
             ty: ViewType::TYPE_1D,
             samples: 1,
+            subresources: Default::default(),
             range: (
                 info.offset,
                 info.range.min(buffer_size.saturating_sub(info.offset)),

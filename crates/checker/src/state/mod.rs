@@ -12,7 +12,9 @@ mod labels;
 mod layouts;
 mod log;
 mod mappings;
+mod memories;
 mod objects;
+mod opaque;
 mod push_constants;
 mod set;
 mod set_layout;
@@ -47,11 +49,18 @@ pub use vertex::VertexBuffer;
 
 use crate::{context::Context, names::Name, registry::Registry};
 
+/// A subpass dependency's two subpasses and their stages.
+pub type SubpassDependency = ([u32; 2], [vk::PipelineStageFlags2; 2]);
+
 /// The objects of one device.
 pub struct State {
     pub buffers: Buffers,
     pub objects: objects::Objects,
     pub sets: sets::Sets,
+    pub memories: memories::Memories,
+    pub opaque: opaque::Opaque,
+    /// The subpass dependencies of each render pass.
+    pub render_passes: Registry<vk::RenderPass, Arc<[SubpassDependency]>>,
     pub layouts: Layouts,
     pub modules: Registry<vk::ShaderModule, Arc<Code>>,
     pub pipelines: Registry<vk::Pipeline, Arc<Shaders>>,
@@ -67,6 +76,9 @@ impl State {
             buffers: Buffers::new(context.runtime().cloned()),
             objects: objects::Objects::default(),
             sets: sets::Sets::default(),
+            memories: Default::default(),
+            opaque: Default::default(),
+            render_passes: Registry::new(),
             layouts: Layouts::default(),
             modules: Registry::new(),
             pipelines: Registry::new(),
@@ -74,6 +86,18 @@ impl State {
             has_epilogues: AtomicBool::new(false),
             context,
         }
+    }
+
+    /// The buffer that `place` is in, and the offset there.
+    pub fn locate(&self, place: Place) -> Option<(Arc<Object>, u64)> {
+        let (buffer, offset) = match place {
+            Place::Buffer(buffer, offset) => (buffer, offset),
+            Place::Address(address) => self
+                .buffers
+                .holder(address)
+                .map(|(range, buffer)| (buffer, address - range.start))?,
+        };
+        Some((self.objects.get(buffer)?, offset))
     }
 
     /// The name of an object that findings can mention, other than a command buffer.

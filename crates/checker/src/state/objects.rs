@@ -4,7 +4,7 @@ use std::{
     fmt,
     sync::{
         Arc, Weak,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
 };
 
@@ -27,7 +27,11 @@ pub trait Dependent: Send + Sync {
 /// Memory, a buffer, an image, a view, a sampler or an acceleration structure.
 pub struct Object {
     ty: ObjectType,
-    handle: u64,
+    pub handle: u64,
+    /// Unlike its handle, this is never used again.
+    pub serial: u64,
+    /// Where a buffer starts in its memory.
+    offset: AtomicU64,
     pub name: Arc<Name>,
     pub details: Details,
     is_destroyed: AtomicBool,
@@ -46,6 +50,36 @@ struct Dependents {
 }
 
 impl Object {
+    pub fn new(ty: ObjectType, handle: u64, details: Details) -> Arc<Self> {
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
+        let (name, offset, is_destroyed, is_lost, parents, dependents) = Default::default();
+        Arc::new(Self {
+            ty,
+            handle,
+            serial: NEXT_SERIAL.fetch_add(1, Relaxed),
+            offset,
+            name,
+            details,
+            is_destroyed,
+            is_lost,
+            parents,
+            dependents,
+        })
+    }
+
+    pub fn rest_on(self: &Arc<Self>, parent: Arc<Self>) {
+        parent.add_dependent(self, 0);
+        self.parents.lock().push(parent);
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset.load(Relaxed)
+    }
+
+    pub fn set_offset(&self, offset: u64) {
+        self.offset.store(offset, Relaxed);
+    }
+
     #[inline]
     pub fn is_lost(&self) -> bool {
         self.is_lost.load(Relaxed)
@@ -156,18 +190,8 @@ impl Objects {
             .update((ty, handle), |(_, count)| *count += 1)
             .is_none()
         {
-            let (name, is_destroyed, is_lost, parents, dependents) = Default::default();
-            let object = Object {
-                ty,
-                handle,
-                name,
-                details,
-                is_destroyed,
-                is_lost,
-                parents,
-                dependents,
-            };
-            self.0.insert((ty, handle), (Arc::new(object), 1));
+            self.0
+                .insert((ty, handle), (Object::new(ty, handle, details), 1));
         }
     }
 
@@ -183,8 +207,7 @@ impl Objects {
     /// Makes `child` rest on `parent`, if both are known.
     pub fn attach(&self, child: impl Handle, parent: impl Handle) {
         if let Some((child, parent)) = self.get(child).zip(self.get(parent)) {
-            parent.add_dependent(&child, 0);
-            child.parents.lock().push(parent);
+            child.rest_on(parent);
         }
     }
 

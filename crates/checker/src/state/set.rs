@@ -157,6 +157,23 @@ impl Set {
             .unwrap_or_default()
     }
 
+    /// The same where the set is bound with these dynamic offsets.
+    pub fn get_as_bound(&self, index: u32, offsets: &[u32]) -> Descriptor {
+        let (mut descriptor, binding) = (
+            self.get(index),
+            self.layout
+                .binding_at(index)
+                .filter(|binding| binding.is_dynamic()),
+        );
+        let dynamic = binding.and_then(|binding| {
+            offsets.get(binding.first_dynamic as usize + (index - binding.first) as usize)
+        });
+        descriptor.offset = descriptor
+            .offset
+            .saturating_add(dynamic.copied().unwrap_or(0).into());
+        descriptor
+    }
+
     /// An immutable sampler takes the place of the descriptor's own.
     pub fn write(self: &Arc<Self>, index: u32, mut descriptor: Descriptor) {
         let Some(binding) = self.layout.binding_at(index).filter(|_| index < self.len) else {

@@ -73,6 +73,8 @@ pub struct Shaders {
     /// Whether robustness makes any vertex fetch legal.
     pub robust_fetch: bool,
     pub has_task_shader: bool,
+    /// Whether some stage may write to buffers without logging that.
+    pub has_unseen_writes: bool,
     /// Whether robustness took a check away.
     pub lost_checks: bool,
     /// Why at least one stage was not examined.
@@ -117,6 +119,7 @@ impl Shaders {
         self.is_left_out |= library.is_left_out;
         self.robust_fetch |= library.robust_fetch;
         self.has_task_shader |= library.has_task_shader;
+        self.has_unseen_writes |= library.has_unseen_writes;
         self.lost_checks |= library.lost_checks;
         self.uses_resources |= library.uses_resources;
         self.needs_address |= library.needs_address;

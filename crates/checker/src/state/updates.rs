@@ -150,7 +150,7 @@ unsafe fn write_entry(
 
 /// # Safety
 /// `place` holds the structure or handle that describes a descriptor of this type.
-unsafe fn read(objects: &Objects, ty: Type, place: Option<*const c_void>) -> Descriptor {
+pub unsafe fn read(objects: &Objects, ty: Type, place: Option<*const c_void>) -> Descriptor {
     fn held(objects: &Objects, handle: impl Handle) -> Held {
         objects.get(handle).map_or(Held::Unknown, Held::Object)
     }

@@ -4,7 +4,7 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 use spv_instrument_runtime::{BoundRange, VertexInput};
 
-use super::buffers::Buffers;
+use super::buffers::{Buffers, Place};
 
 /// No device has more, so a higher binding number is an error that must not cost memory.
 const MOST_BINDINGS: u32 = 256;
@@ -19,6 +19,7 @@ pub enum VertexBuffer {
 #[derive(Clone, Copy, Default)]
 struct Binding {
     buffer: Option<VertexBuffer>,
+    offset: u64,
     /// The bytes of the range, or `None` for a null buffer.
     size: Option<u64>,
     stride: Option<u32>,
@@ -59,9 +60,14 @@ impl VertexState {
 
     /// Says whether `buffer` is new to the binding.
     #[inline]
-    pub fn bind(&mut self, number: u32, buffer: VertexBuffer, size: Option<u64>) -> bool {
+    pub fn bind(
+        &mut self,
+        number: u32,
+        (buffer, offset): (VertexBuffer, u64),
+        size: Option<u64>,
+    ) -> bool {
         self.binding(number).is_some_and(|binding| {
-            binding.size = size;
+            (binding.size, binding.offset) = (size, offset);
             binding.buffer.replace(buffer) != Some(buffer)
         })
     }
@@ -73,6 +79,15 @@ impl VertexState {
         Some(BoundRange {
             size: binding.size?,
             stride: (binding.assumed_stride).or(binding.stride.filter(|_| dynamic_strides)),
+        })
+    }
+
+    /// Where a binding's range starts.
+    pub fn start(&self, number: u32) -> Option<Place> {
+        let binding = self.bindings.get(number as usize)?;
+        Some(match binding.buffer? {
+            VertexBuffer::Handle(buffer) => Place::Buffer(buffer, binding.offset),
+            VertexBuffer::Address(address) => Place::Address(address),
         })
     }
 

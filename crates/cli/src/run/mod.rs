@@ -49,6 +49,9 @@ pub struct Args {
     /// The room for printf lines in each step [default: 16 MiB]
     #[arg(long, value_name = "BYTES")]
     printf_bytes: Option<u32>,
+    /// The most memory for following accesses under buffer-race and uninitialized [default: 2 GiB]
+    #[arg(long, value_name = "BYTES")]
+    shadow_bytes: Option<u32>,
     /// Write each step's results buffer and manifests here, for `decode`
     #[arg(long, value_name = "DIR")]
     dump_results: Option<PathBuf>,
@@ -82,6 +85,7 @@ impl Args {
             skip: Some(self.checks.skipped()),
             timeout: self.timeout,
             sizes: Default::default(),
+            shadow_bytes: self.shadow_bytes,
             dump: self.dump_results.clone(),
             bless: self.bless,
             compare: self.compare,

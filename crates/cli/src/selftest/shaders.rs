@@ -9,7 +9,7 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &[u8])] = modules!(
-    "address.comp" "agree.comp" "array.comp" "cover.vert" "debug.comp" "descriptors.comp" "divide.comp"
+    "address.comp" "agree.comp" "array.comp" "collide.comp" "cover.vert" "debug.comp" "descriptors.comp" "divide.comp"
     "fetch.vert" "floats.comp" "image.comp" "lights.frag" "loop.comp" "probe.comp"
     "probe.frag" "probe.geom" "probe.mesh" "probe.rahit" "probe.rcall" "probe.rchit"
     "probe.rgen" "probe.rint" "probe.rmiss" "probe.task" "probe.tesc" "probe.tese"

@@ -99,15 +99,11 @@ impl<'a> Device<'a> {
         Ok(unsafe { debug_utils.set_debug_utils_object_name(&info) }?)
     }
 
-    /// Records commands under a debug label, runs them and waits. Later commands and the host see
+    /// Records commands, runs them and waits. Later commands and the host see
     /// what they wrote.
-    pub fn execute(
-        &self,
-        label: Option<&str>,
-        record: impl FnOnce(vk::CommandBuffer),
-    ) -> Result<()> {
+    pub fn execute(&self, record: impl FnOnce(vk::CommandBuffer)) -> Result<()> {
         let scope = Scope::new(self);
-        let label = label.map(c_string).zip(self.debug_utils.as_ref());
+
         // SAFETY: this thread alone uses the pool and the queue, and the scope keeps each object
         // until the fence has signalled.
         unsafe {
@@ -127,16 +123,7 @@ impl<'a> Device<'a> {
             let buffers = self.allocate_command_buffers(&info)?;
             let commands = buffers[0];
             self.begin_command_buffer(commands, &Default::default())?;
-            if let Some((name, debug_utils)) = &label {
-                debug_utils.cmd_begin_debug_utils_label(
-                    commands,
-                    &vk::DebugUtilsLabelEXT::default().label_name(name),
-                );
-            }
             record(commands);
-            if let Some((_, debug_utils)) = &label {
-                debug_utils.cmd_end_debug_utils_label(commands);
-            }
             self.cmd_barrier(commands);
             self.end_command_buffer(commands)?;
             self.queue_submit(
@@ -153,6 +140,37 @@ impl<'a> Device<'a> {
                 waited => Ok(waited?),
             }
         }
+    }
+
+    /// Has `record` record under a debug label, if there is one.
+    ///
+    /// # Safety
+    /// `commands` is recording.
+    pub unsafe fn cmd_labelled(
+        &self,
+        commands: vk::CommandBuffer,
+        label: Option<&str>,
+        record: impl FnOnce(),
+    ) {
+        let Some((name, debug_utils)) = label.map(c_string).zip(self.debug_utils.as_ref()) else {
+            return record();
+        };
+        // SAFETY: the label begins and ends in one command buffer, which is recording.
+        unsafe {
+            debug_utils.cmd_begin_debug_utils_label(
+                commands,
+                &vk::DebugUtilsLabelEXT::default().label_name(&name),
+            );
+            record();
+            debug_utils.cmd_end_debug_utils_label(commands);
+        }
+    }
+
+    /// Tells the checker that the host has given `buffer` its contents.
+    pub fn assume_written(&self, buffer: vk::Buffer) {
+        self.checking
+            .iter()
+            .for_each(|checking| checking.checker.assume_written(buffer));
     }
 
     /// Orders everything before against everything after, the host included.

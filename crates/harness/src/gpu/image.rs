@@ -89,7 +89,7 @@ impl<'a> GpuImage<'a> {
             spec.data.write(buffer.bytes_mut(), address_of);
         }
         // SAFETY: the image is new, and the regions lie within it and within the staging buffer.
-        device.execute(None, |commands| unsafe {
+        device.execute(|commands| unsafe {
             self.cmd_clear(device, commands);
             if let Some(staging) = &staging {
                 device.cmd_barrier(commands);
@@ -215,7 +215,7 @@ impl<'a> GpuImage<'a> {
         )?;
         let regions = [self.region(level, layer, 1)];
         // SAFETY: expectations were checked against the image, and the buffer holds the region.
-        device.execute(None, |commands| unsafe {
+        device.execute(|commands| unsafe {
             device.cmd_copy_image_to_buffer(
                 commands,
                 self.handle,

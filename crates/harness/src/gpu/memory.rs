@@ -120,7 +120,9 @@ impl Scope<'_> {
         usage: vk::BufferUsageFlags,
         reader: Reader,
     ) -> Result<Buffer> {
-        Ok(self.buffers(&[size], padding, usage, reader)?.remove(0))
+        let buffer = self.buffers(&[size], padding, usage, reader)?.remove(0);
+        self.device.assume_written(buffer.handle());
+        Ok(buffer)
     }
 
     /// The address, a multiple of `alignment`, of a copy of `bytes` on the device.

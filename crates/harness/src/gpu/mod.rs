@@ -24,7 +24,7 @@ mod vertices;
 pub use adapter::Adapter;
 pub use choice::{DeviceInfo, NoDevice};
 pub(crate) use device::Device;
-pub(crate) use executor::Executor;
+pub(crate) use executor::{Executor, Numbered};
 pub use instance::devices;
 pub(crate) use needs::Needs;
 pub(crate) use resources::Resources;

@@ -42,6 +42,9 @@ impl<'a> Resources<'a> {
         for (buffer, spec) in buffers.iter_mut().zip(&objects.buffers) {
             device.name(buffer.handle(), &spec.name)?;
             spec.data.write(buffer.bytes_mut(), &address_of);
+            if !spec.is_uninitialized {
+                device.assume_written(buffer.handle());
+            }
         }
         let mut images = Vec::new();
         for (spec, &usage) in objects.images.iter().zip(&plan.image_usage) {

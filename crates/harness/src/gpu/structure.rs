@@ -107,7 +107,7 @@ fn build_level(
         )?;
         info.dst_acceleration_structure = structure;
         let ranges = [vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count)];
-        device.execute(None, |commands| {
+        device.execute(|commands| {
             api.cmd_build_acceleration_structures(commands, &[info], &[&ranges])
         })?;
         let query = vk::AccelerationStructureDeviceAddressInfoKHR::default()

@@ -6,14 +6,13 @@ use std::path::Path;
 use spv_instrument_checker::Dump;
 
 use crate::error::{Result, Stop};
-use crate::plan::StepPlan;
+use crate::gpu::Numbered;
 
 pub(super) fn write(
     folder: &Path,
     scenario: &Path,
-    step: u32,
+    batch: &[Numbered<'_>],
     Dump { words, manifests }: &Dump,
-    planned: &StepPlan,
 ) -> Result<()> {
     let write = |name: String, bytes: &[u8]| {
         let path = folder.join(name);
@@ -21,11 +20,12 @@ pub(super) fn write(
             .and_then(|()| fs::write(&path, bytes))
             .map_err(|error| Stop::Failed(format!("cannot write {}: {error}", path.display())))
     };
+    let step = batch.first().map_or(0, |first| first.index);
     let stem = scenario.file_stem().unwrap_or_default().display();
     write(format!("{stem}.{step}.bin"), bytemuck::cast_slice(words))?;
     for manifest in manifests {
         let mut manifest = (**manifest).clone();
-        let mut previews = planned.manifests();
+        let mut previews = batch.iter().flat_map(|each| each.planned.manifests());
         let preview = previews.find(|preview| preview.shader_hash() == manifest.shader_hash());
         manifest.name = preview.and_then(|preview| preview.name.clone());
         // The first name is the hash that findings give. Other steps may instrument the module

@@ -15,10 +15,10 @@ use spv_instrument_runtime::Sizes;
 
 use crate::error::{Place, Result, Stop};
 use crate::file::ScenarioFile;
-use crate::gpu::{Adapter, Device, Executor, Scope};
+use crate::gpu::{Adapter, Device, Executor, Numbered, Scope};
 use crate::judge::{Judge, Snapshot};
 use crate::plan::{Library, Plan, StepPlan};
-use crate::scenario::{Scenario, Step};
+use crate::scenario::Scenario;
 use crate::{Ending, Entry, Outcome};
 
 /// How scenarios are run.
@@ -32,6 +32,8 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// The sizes of the results buffers.
     pub sizes: Sizes,
+    /// The most memory for following accesses, if not the default.
+    pub shadow_bytes: Option<u32>,
     /// A folder for each step's results buffer and manifests.
     pub dump: Option<PathBuf>,
     /// Whether to write the golden pictures that are missing or differ.
@@ -190,11 +192,21 @@ impl Run<'_> {
     /// Runs every step, and gives the results if they are to be compared.
     fn execute(&mut self, plan: &Plan, is_judged: bool) -> Result<Option<Snapshot>> {
         let steps = || plan.steps.iter();
+        let mut options = self.settings.options.clone();
+        // Some checks need state that is made with the device.
+        options.checks = steps()
+            .map(|planned| planned.checks)
+            .fold(Checks::NONE, Checks::with);
         let checks = steps()
             .any(|planned| planned.manifests().next().is_some())
             .then(|| checker::Settings {
-                options: self.settings.options.clone(),
+                options,
                 strict: true,
+                shadow_bytes: self
+                    .settings
+                    .shadow_bytes
+                    .unwrap_or(checker::Settings::DEFAULT_SHADOW_BYTES),
+                ignores_mappings: true,
                 sizes: self.settings.sizes,
                 dumps: self.settings.dump.is_some(),
                 has_reserved_sets: steps().any(|planned| !planned.reserved_sets.is_empty()),
@@ -203,12 +215,18 @@ impl Run<'_> {
         let device = Device::new(self.adapter, &plan.needs, checks, self.timeout)?;
         let scope = Scope::new(&device);
         let executor = Executor::new(&scope, plan)?;
-        for (index, (step, planned)) in (0..).zip(plan.scenario.steps.iter().zip(&plan.steps)) {
-            self.announce(index, step.place);
+        let numbered = (0..).zip(plan.scenario.steps.iter().zip(&plan.steps));
+        let numbered = Vec::from_iter(numbered.map(|(index, (step, planned))| Numbered {
+            index,
+            step,
+            planned,
+        }));
+        for batch in numbered.chunk_by(|_, next| !next.step.has_barrier) {
+            self.announce(batch[0].index, batch[0].step.place);
             if is_judged {
-                self.judged_step(plan, &executor, index, step, planned)?;
+                self.judged_steps(plan, &executor, batch)?;
             } else {
-                executor.run(step, planned).ended?;
+                executor.run(batch).ended?;
             }
         }
         let is_compared = self.settings.compare && plan.scenario.compare && self.is_clean();
@@ -217,66 +235,77 @@ impl Run<'_> {
             .transpose()
     }
 
-    fn judged_step(
+    /// Runs steps that no barrier parts, and judges them once all are done.
+    fn judged_steps(
         &mut self,
         plan: &Plan,
         executor: &Executor<'_>,
-        index: u32,
-        step: &Step,
-        planned: &StepPlan,
+        batch: &[Numbered<'_>],
     ) -> Result<()> {
-        let mut executed = executor.run(step, planned);
+        let (mut executed, first) = (executor.run(batch), batch[0].index);
         if let Some((folder, dump)) = self
             .settings
             .dump
             .as_ref()
-            .zip(executed.results.dumps.first_mut())
+            .zip(executed.results.dumps.first())
         {
-            dump.set_command_index(index);
-            dump::write(folder, self.file.path, index, dump, planned)?;
+            dump::write(folder, self.file.path, batch, dump)?;
         }
         self.temporaries.filter(&mut executed.results.findings);
         self.outcome.coverage.merge(executed.results.coverage);
-        for finding in &mut executed.results.findings {
-            (finding.scenario, finding.pipeline) =
-                (Some(self.file.name.clone()), Some(planned.name.clone()));
-            // Each step has a command buffer of its own.
-            finding.command.index = index;
-            self.outcome.entries.push(Entry {
-                line: finding.clone().into(),
-                expected: step.expect.iter().any(|each| each.covers(finding)),
-            });
+        let mut findings = vec![Vec::new(); batch.len()];
+        for finding in executed.results.findings {
+            findings[(finding.command.index.saturating_sub(first) as usize).min(batch.len() - 1)]
+                .push(finding);
+        }
+        for (Numbered { step, planned, .. }, findings) in batch.iter().zip(&mut findings) {
+            for finding in findings {
+                (finding.scenario, finding.pipeline) =
+                    (Some(self.file.name.clone()), Some(planned.name.clone()));
+                self.outcome.entries.push(Entry {
+                    line: finding.clone().into(),
+                    expected: step.expect.iter().any(|each| each.covers(finding)),
+                });
+            }
         }
         executed
             .results
             .notices
             .into_iter()
             .for_each(|notice| self.note(notice));
+        let mut shaders = batch.iter().flat_map(|each| &each.planned.shaders);
         let can_tell_more = !self.settings.after_hang
             && self.settings.options.checks != Checks::NONE
-            && planned
-                .shaders
-                .iter()
-                .any(|shader| shader.stored_manifest().is_none());
+            && shaders.any(|shader| shader.stored_manifest().is_none());
         if can_tell_more && matches!(executed.ended, Err(Stop::TimedOut)) {
-            self.outcome.hung_step = Some(index);
+            self.outcome.hung_step = Some(first);
         }
         executed.ended?;
-        for expectation in &step.expect {
-            let mut judge = Judge {
-                objects: &plan.scenario.objects,
+        for (
+            &Numbered {
+                index,
+                step,
                 planned,
-                resources: &executor.resources,
-                findings: &executed.results.findings,
-                settings: self.settings,
-                outcome: &mut self.outcome,
-            };
-            if let Some(message) = judge.judge(expectation)? {
-                self.outcome.entries.push(
-                    self.file
-                        .failure(message, Some(index), expectation.place)
-                        .into(),
-                );
+            },
+            findings,
+        ) in batch.iter().zip(&findings)
+        {
+            for expectation in &step.expect {
+                let mut judge = Judge {
+                    objects: &plan.scenario.objects,
+                    planned,
+                    resources: &executor.resources,
+                    findings,
+                    settings: self.settings,
+                    outcome: &mut self.outcome,
+                };
+                if let Some(message) = judge.judge(expectation)? {
+                    self.outcome.entries.push(
+                        self.file
+                            .failure(message, Some(index), expectation.place)
+                            .into(),
+                    );
+                }
             }
         }
         Ok(())

@@ -39,7 +39,16 @@ impl<'a> Context<'a> {
 
     pub fn read_resources(&mut self) -> Result<()> {
         for &Entry { key, node, .. } in &self.buffers {
-            let data = Data::read(node, self)?;
+            let (data, is_uninitialized) = match node.has_key("uninitialized") {
+                true => {
+                    let table = node.table(&["size uninitialized"])?;
+                    (
+                        Data::zeroes(table.required("size")?)?,
+                        table.required("uninitialized")?.boolean()?,
+                    )
+                }
+                false => (Data::read(node, self)?, false),
+            };
             ensure!(
                 data.size > 0,
                 node.place,
@@ -48,6 +57,7 @@ impl<'a> Context<'a> {
             self.objects.buffers.push(Buffer {
                 name: key.to_owned(),
                 data,
+                is_uninitialized,
             });
         }
         for &Entry { key, node, .. } in &self.images {

@@ -64,6 +64,15 @@ impl Data {
         }
     }
 
+    pub(super) fn zeroes(size: Node<'_>) -> Result<Self> {
+        Self {
+            size: size.integer()?,
+            place: size.place,
+            ..Self::default()
+        }
+        .within_limit()
+    }
+
     /// Reads a table of data, or a list of them.
     pub(super) fn read(node: Node<'_>, context: &Context<'_>) -> Result<Self> {
         if !node.value.is_table() && !node.value.is_array() {

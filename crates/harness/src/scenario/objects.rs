@@ -22,6 +22,8 @@ pub(crate) struct StructureId(pub usize);
 pub(crate) struct Buffer {
     pub name: String,
     pub data: Data,
+    /// Whether its zeroes stand for whatever new memory holds.
+    pub is_uninitialized: bool,
 }
 
 /// Bytes that lie within a buffer.

@@ -58,6 +58,8 @@ pub(crate) struct Constant {
 pub(crate) struct Step {
     pub name: Option<String>,
     pub options: Inherited,
+    /// Whether a barrier orders it after the step before.
+    pub has_barrier: bool,
     /// Buffers that are destroyed before the command.
     pub free: Vec<BufferId>,
     pub shaders: Vec<ShaderFile>,
@@ -79,11 +81,15 @@ impl Step {
     ) -> Result<Self> {
         let table = node.table(&[
             "name shaders entry bindings push_constants specialization",
-            "vertex_buffers draw dispatch draw_mesh trace_rays expect free",
+            "vertex_buffers draw dispatch draw_mesh trace_rays expect free barrier",
             Raster::KEYS,
             ASSEMBLY_KEYS,
             Inherited::KEYS,
         ])?;
+        let has_barrier = table.or("barrier", true, Node::boolean)?;
+        if !has_barrier {
+            table.forbid("free", "without a barrier, as earlier steps may still run")?;
+        }
         let free = table.list("free", |name| context.live_buffer(name))?;
         context.freed.extend(&free);
         let options = inherited.with(&table, context.folder)?;
@@ -100,6 +106,7 @@ impl Step {
         Ok(Self {
             name: table.optional("name", Node::owned_string)?,
             options,
+            has_barrier,
             free,
             shaders,
             constants: table.or("specialization", Vec::new(), constants)?,

@@ -10,6 +10,7 @@ mod memory;
 mod mesh_output;
 mod ray_args;
 mod sanitizers;
+mod trace;
 mod uninitialized;
 mod vertex_fetch;
 
@@ -30,6 +31,7 @@ pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
         endless_loop::run,
         divergence::run,
         uninitialized::run,
+        trace::run,
     ] {
         context.within_limit()?;
         check(context);

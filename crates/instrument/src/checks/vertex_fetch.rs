@@ -28,19 +28,27 @@ pub(super) fn run(context: &mut Context<'_>) {
     }
 }
 
-fn check_entry(context: &mut Context<'_>, entry: &Entry) {
-    let mut inputs = inputs(context, entry);
+/// Lists the locations that the entry point reads, and gives the variables there.
+pub(super) fn list_inputs(context: &mut Context<'_>, entry: &Entry) -> Vec<StageVariable> {
+    let inputs = inputs(context, entry);
     let mut locations: Vec<_> = inputs
         .iter()
         .flat_map(|input| input.locations.clone().take(256))
         .collect();
     locations.sort_unstable();
     locations.dedup();
+    if !inputs.is_empty() {
+        context.listing(entry).vertex_inputs = locations;
+    }
+    inputs
+}
+
+fn check_entry(context: &mut Context<'_>, entry: &Entry) {
+    let mut inputs = list_inputs(context, entry);
     inputs.dedup_by_key(|input| input.locations.start.min(LOCATIONS - 1));
     if inputs.is_empty() {
         return;
     }
-    context.listing(entry).vertex_inputs = locations;
 
     let first_site = context.manifest.sites.len() as u32;
     let mut mask = 0u64;
@@ -128,7 +136,7 @@ fn inputs(context: &Context<'_>, entry: &Entry) -> Vec<StageVariable> {
 }
 
 /// Where the shader reads `input`, or its function's start if it never does.
-fn first_use(context: &Context<'_>, entry: &Entry, input: &StageVariable) -> Inst {
+pub(super) fn first_use(context: &Context<'_>, entry: &Entry, input: &StageVariable) -> Inst {
     let read = context
         .program
         .instructions_of(&entry.functions)

@@ -114,16 +114,21 @@ impl At<'_, '_> {
     /// An integer built-in as unsigned numbers, or `FragCoord` as the pixel's. Only for a prologue
     /// or epilogue, since code that stages share cannot read a stage's built-ins.
     pub fn built_in(&mut self, entry: &Entry, built_in: BuiltIn) -> Vec<Id> {
-        let pointer = self
-            .declared_built_in(entry, built_in)
-            .unwrap_or_else(|| self.added_built_in(entry, built_in));
-        let mut value = self.load(pointer);
+        let mut value = self.built_in_value(entry, built_in);
         if built_in == BuiltIn::FragCoord {
             let uint = self.module.uint_type();
             let pixel = self.module.vector_type(uint, 4);
             value = self.value(Op::ConvertFToU, pixel, &[value]);
         }
         self.words(value).into_vec()
+    }
+
+    /// The same in the type that it is declared with.
+    pub fn built_in_value(&mut self, entry: &Entry, built_in: BuiltIn) -> Id {
+        let pointer = self
+            .declared_built_in(entry, built_in)
+            .unwrap_or_else(|| self.added_built_in(entry, built_in));
+        self.load(pointer)
     }
 
     /// The three coordinates by which a finding names the invocation.

@@ -8,7 +8,8 @@ use spv_instrument_report::Route;
 
 use super::{At, Context};
 
-const PRIMITIVES: [(&str, Op); 6] = [
+const PRIMITIVES: [(&str, Op); 7] = [
+    ("store_quad_by_address", Op::Store),
     ("load_pair_by_address", Op::Load),
     ("load_quad_by_address", Op::Load),
     ("load_word_by_address", Op::AtomicLoad),
@@ -50,10 +51,16 @@ impl Context<'_> {
             .terminator(self.module.blocks(function).last()?)
             .inst();
         let (uint, mut at) = (self.module.uint_type(), self.before(end));
+        if let (Op::Store, &[value]) = (op, value) {
+            let pointer = at.element_by_address(memory, index, at.module.type_of(value), false);
+            at.cursor()
+                .emit(op, &[pointer.0, value.0, MemoryAccess::ALIGNED.bits(), 16]);
+            return Some(());
+        }
         let result = if op == Op::Load {
             let ty = at.module.type_of(at.module.function_id(function));
             let bytes = at.module.components(ty).map_or(4, |(_, count)| 4 * count);
-            let pointer = at.element_by_address(memory, index, ty);
+            let pointer = at.element_by_address(memory, index, ty, true);
             at.cursor()
                 .value_of_words(op, ty, &[pointer.0, MemoryAccess::ALIGNED.bits(), bytes])
         } else {
@@ -64,7 +71,7 @@ impl Context<'_> {
                 Scope::Device
             };
             let place = [
-                at.element_by_address(memory, index, uint),
+                at.element_by_address(memory, index, uint, false),
                 at.uint(scope as u32),
                 at.uint(0),
             ];
@@ -82,8 +89,8 @@ impl Context<'_> {
 }
 
 impl At<'_, '_> {
-    /// A pointer to element `index` of an array at the address `memory`. Only the host writes vectors.
-    fn element_by_address(&mut self, memory: Id, index: Id, element: Id) -> Id {
+    /// A pointer to element `index` of an array at the address `memory`.
+    fn element_by_address(&mut self, memory: Id, index: Id, element: Id, is_read_only: bool) -> Id {
         let module = &mut self.module;
         let words = module.components(element).map_or(1, |(_, count)| count);
         let array = module.add_global(Op::TypeRuntimeArray, None, &[element.0]);
@@ -91,7 +98,7 @@ impl At<'_, '_> {
         let block = module.add_global(Op::TypeStruct, None, &[array.0]);
         module.decorate(block, Decoration::Block, &[]);
         module.decorate_member(block, 0, Decoration::Offset, &[0]);
-        if words > 1 {
+        if is_read_only {
             module.decorate_member(block, 0, Decoration::NonWritable, &[]);
         }
         let [block, element] =

@@ -29,7 +29,9 @@ pub(crate) fn add(context: &mut Context<'_>, guard_ends: &GuardEnds) {
             Check::SharedRace | Check::NanOutput | Check::Breakpoint | Check::Uninitialized
         )
     };
-    let has_bulk = context.options.eager || context.manifest.sites.iter().any(is_bulky);
+    let has_bulk = context.options.eager
+        || !context.manifest.trace.accesses.is_empty()
+        || context.manifest.sites.iter().any(is_bulky);
     // These have changed the blocks beyond what the input tells, or need each quad whole.
     let is_rerouted =
         |site: &Site| matches!(site.check, Check::EndlessLoop | Check::DivergentDerivative);

@@ -65,6 +65,9 @@ impl Settings {
                 options,
                 strict: sources.value(key::STRICT) != Some(Switch(false)),
                 only: sources.value(key::ONLY),
+                shadow_bytes: sources
+                    .value(key::SHADOW_BYTES)
+                    .unwrap_or(spv_instrument_checker::Settings::DEFAULT_SHADOW_BYTES),
                 sizes,
                 watches: true,
                 ..Default::default()

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A module's embedded source, split into lines when a finding first needs one.
-pub(super) struct Texts<'a> {
+pub(crate) struct Texts<'a> {
     manifest: &'a Manifest,
     files: OnceCell<HashMap<&'a str, Vec<&'a str>>>,
 }
@@ -23,7 +23,7 @@ impl<'a> Texts<'a> {
     }
 
     /// `source`, with its line's text where that is embedded and not too long.
-    fn complete(&self, source: &Source) -> Source {
+    pub fn complete(&self, source: &Source) -> Source {
         let files = self.files.get_or_init(|| {
             let sources = self.manifest.sources.iter();
             let split = sources.map(|file| (&*file.file, file.text.lines().collect()));

@@ -6,7 +6,8 @@ mod explain;
 use std::collections::{HashMap, HashSet};
 
 use buffer::{Buffer, Record, Row};
-use explain::{Run, Texts};
+use explain::Run;
+pub(crate) use explain::Texts;
 
 use crate::{
     Check, Coverage, Finding, Gap, Input, Manifest, ModuleId, Notice, SiteId, Slot, layout::header,

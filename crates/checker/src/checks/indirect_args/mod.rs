@@ -106,17 +106,21 @@ impl Checked {
         condition: Option<Condition>,
         indirect: Indirect,
     ) -> Result<(), &'static str> {
-        let (state, shape) = (command.state, shape(command, at.0));
+        let (state, shape) = (
+            command.state,
+            shape(
+                at.0,
+                checked_indices(command),
+                command.shaders().has_task_shader(),
+            ),
+        );
         let can_fail =
             indirect.draws > 0 && shape.can_fail(state.context.enabled.indirect_first_instance);
         if !can_fail && indirect.count.is_none() {
             return Ok(());
         }
         let (buffer, offset, bytes) = state.buffers.copyable(indirect.first).ok_or(NOT_COPYABLE)?;
-        let (size, stride) = (
-            shape.skipped_bytes() + 4 * shape.structure().1.len() as u64,
-            indirect.stride & !3,
-        );
+        let (size, stride) = (argument_bytes(at.0), indirect.stride & !3);
         let room = bytes.checked_sub(size).map_or(0, |rest| {
             rest.checked_div(stride).map_or(u64::MAX, |more| more + 1)
         });
@@ -280,20 +284,24 @@ fn checked_indices(command: &Command<'_>) -> Option<IndexBuffer> {
         .filter(|_| context.settings.strict || !context.enabled.robust_indices)
 }
 
-fn shape(command: &Command<'_>, kind: Kind) -> Shape {
+/// The bytes of one draw's, dispatch's or trace's arguments.
+pub fn argument_bytes(kind: Kind) -> u64 {
+    let shape = shape(kind, None, false);
+    shape.skipped_bytes() + 4 * shape.structure().1.len() as u64
+}
+
+fn shape(kind: Kind, indices: Option<IndexBuffer>, has_task_shader: bool) -> Shape {
     use Kind::*;
     match kind {
         DrawIndexedIndirect
         | DrawIndexedIndirect2
         | DrawIndexedIndirectCount
-        | DrawIndexedIndirectCount2 => Shape::DrawIndexed(checked_indices(command)),
+        | DrawIndexedIndirectCount2 => Shape::DrawIndexed(indices),
         DispatchIndirect | DispatchIndirect2 => Shape::Dispatch,
         DrawMeshTasksIndirect
         | DrawMeshTasksIndirect2
         | DrawMeshTasksIndirectCount
-        | DrawMeshTasksIndirectCount2 => Shape::Mesh {
-            has_task_shader: command.shaders().has_task_shader(),
-        },
+        | DrawMeshTasksIndirectCount2 => Shape::Mesh { has_task_shader },
         DrawMeshTasksIndirectNv | DrawMeshTasksIndirectCountNv => Shape::NvMesh,
         TraceRaysIndirect => Shape::Trace,
         TraceRaysIndirect2 => Shape::Trace2,

@@ -6,6 +6,7 @@ mod entries;
 mod heaps;
 mod needs;
 mod queries;
+mod words;
 
 use entries::{Entries, Entry, Key};
 use needs::{Operation, Shape};
@@ -19,6 +20,7 @@ use spv_instrument_report::{
     Check, Message,
     descriptor::{Traits, UNUSABLE},
 };
+pub(super) use words::{DescriptorWords, Located};
 
 use crate::{
     Descriptors,

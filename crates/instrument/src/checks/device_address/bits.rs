@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The bits of a pointer, a 64-bit integer or a `uvec2`.
-pub(super) fn address(at: &mut At<'_, '_>, value: Id) -> Id {
+pub(crate) fn address(at: &mut At<'_, '_>, value: Id) -> Id {
     let path = forbids_cast(at.input, value).then(|| Path::trace(at.input, value));
     let words = match path.flatten() {
         Some(path) => {
@@ -68,7 +68,11 @@ fn product(at: &mut At<'_, '_>, index: Id, bytes: Id) -> [Id; 2] {
     [0, 1].map(|half| at.extract(uint, product, half))
 }
 
-fn sum(at: &mut At<'_, '_>, [low, high]: [Id; 2], [more_low, more_high]: [Id; 2]) -> [Id; 2] {
+pub(crate) fn sum(
+    at: &mut At<'_, '_>,
+    [low, high]: [Id; 2],
+    [more_low, more_high]: [Id; 2],
+) -> [Id; 2] {
     let low = at.add(low, more_low);
     let (wrapped, one, zero) = (at.less(low, more_low), at.uint(1), at.uint(0));
     let (high, carry) = (at.add(high, more_high), at.select(wrapped, one, zero));

@@ -14,7 +14,6 @@ mod remedy;
 mod subject;
 mod windows;
 
-use bits::address;
 use look::Look;
 use spv_instrument_ir::{
     Id,
@@ -23,6 +22,10 @@ use spv_instrument_ir::{
 use spv_instrument_report::Check;
 use subject::{Element, Subject, is_physical};
 use windows::Windows;
+pub(super) use {
+    bits::{address, sum},
+    subject::element_name,
+};
 
 use crate::{
     analysis::{Access, Path},

@@ -93,7 +93,7 @@ impl Element {
 
 /// Puts the way to a loaded pointer before its path, so that the name reads `mesh.indices.at[3]`.
 /// A pointer that has no name goes by its type's.
-fn element_name(module: &Module, mut path: Path) -> ElementName {
+pub(crate) fn element_name(module: &Module, mut path: Path) -> ElementName {
     const MAX_LINKS: usize = 4;
     for _ in 0..MAX_LINKS {
         let load = module.def(path.root).filter(|def| def.op() == Op::Load);

@@ -10,7 +10,7 @@ use spv_instrument_ir::{
 };
 use spv_instrument_report::{Check, ValueType};
 use subject::{Arguments, Subject};
-use texel::{Image, Texel};
+pub(super) use texel::{Image, Texel};
 
 use crate::{
     emit::{At, Context, Remedy},

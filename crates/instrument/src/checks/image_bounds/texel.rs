@@ -9,7 +9,7 @@ use crate::analysis::{Access, AccessKind, pointer_class};
 
 /// Where an access gets its image.
 #[derive(Clone, Copy)]
-pub(super) enum Image {
+pub(crate) enum Image {
     Value(Id),
     /// The operand of this `OpImageTexelPointer`.
     Pointer {
@@ -18,7 +18,7 @@ pub(super) enum Image {
     },
 }
 
-pub(super) struct Texel {
+pub(crate) struct Texel {
     pub phrase: &'static str,
     pub image: Image,
     pub ty: ImageType,

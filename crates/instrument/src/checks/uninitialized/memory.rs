@@ -329,7 +329,7 @@ impl Tracker<'_> {
 
     /// The origins of what `pointer` points to, or none.
     pub(super) fn behind(&self, at: &mut At<'_, '_>, pointer: Id, user: Inst) -> Words {
-        if pushed::is_known(at.program, pointer) {
+        if self.used.is_none() && pushed::is_known(at.program, pointer) {
             return pushed::origins(at, &self.leaves, pointer, user).unwrap_or_default();
         }
         let place = self.shadows.place(at, &self.leaves, pointer);

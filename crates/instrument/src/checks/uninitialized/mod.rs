@@ -8,6 +8,7 @@ mod memory;
 mod outputs;
 mod pushed;
 mod suspects;
+mod usage;
 mod values;
 
 use spv_instrument_ir::{
@@ -25,6 +26,7 @@ use declarations::Declarations;
 use memory::Shadows;
 use outputs::Outputs;
 use suspects::Suspects;
+pub(super) use usage::{Usage, follow_loads};
 
 const CHECK: Check = Check::Uninitialized;
 /// A value with more scalars counts as set. A variable may have more.
@@ -38,7 +40,7 @@ pub(super) fn run(context: &mut Context<'_>) {
     }
     let (program, leaves) = (context.program, Leaves::new(context.input));
     let outputs = Outputs::new(program);
-    let suspects = Suspects::find(program, &outputs);
+    let suspects = Suspects::find(program, &outputs, None);
 
     let shadows = Shadows::new(context, &leaves, &suspects, &Declarations::new(program));
     let origins = Companions::new(CHECK, "unset", context.module.uint(0));
@@ -48,22 +50,9 @@ pub(super) fn run(context: &mut Context<'_>) {
         shadows,
         origins,
         outputs,
+        used: None,
     };
-    for instruction in program
-        .instructions()
-        .filter(|inst| !program.input.is_debug(inst.inst()))
-    {
-        tracker.check_uses(context, instruction);
-        tracker.follow_memory(context, instruction);
-        tracker.follow_value(context, instruction);
-    }
-    for phi in program.instructions().filter(|inst| inst.op() == Op::Phi) {
-        tracker
-            .origins
-            .complete_phi(context, phi, |context, value| {
-                tracker.of(context, value, phi.inst())
-            });
-    }
+    tracker.follow_all(context);
     tracker
         .outputs
         .check_at_exits(context, &tracker.leaves, &tracker.shadows);
@@ -75,9 +64,37 @@ struct Tracker<'m> {
     shadows: Shadows,
     origins: Companions,
     outputs: Outputs,
+    /// Present where origins are masks of loaded scalars: the variable that gathers those which are used.
+    used: Option<Id>,
 }
 
 impl Tracker<'_> {
+    fn follow_all(&mut self, context: &mut Context<'_>) {
+        let program = context.program;
+        for instruction in program
+            .instructions()
+            .filter(|inst| !program.input.is_debug(inst.inst()))
+        {
+            self.check_uses(context, instruction);
+            self.note_opaque_uses(context, instruction);
+            self.follow_memory(context, instruction);
+            self.follow_value(context, instruction);
+        }
+        for phi in program.instructions().filter(|inst| inst.op() == Op::Phi) {
+            self.origins.complete_phi(context, phi, |context, value| {
+                self.of(context, value, phi.inst())
+            });
+        }
+    }
+
+    /// The origin of what is computed from all of `origins`.
+    fn any(&self, at: &mut At<'_, '_>, origins: &[Id]) -> Id {
+        match self.used {
+            Some(_) => usage::union(at, origins),
+            None => any(at, origins),
+        }
+    }
+
     fn check_uses(&mut self, context: &mut Context<'_>, instruction: Instruction<'_>) {
         let (input, inst, op) = (context.input, instruction.inst(), instruction.op());
         if matches!(op, Op::BranchConditional | Op::Switch) {
@@ -136,7 +153,8 @@ impl Tracker<'_> {
         matches!(
             path.class,
             StorageBuffer | Uniform | PhysicalStorageBuffer | Image
-        ) || path.class == Output && !self.outputs.is_judged_at_exit(path.root)
+        ) || path.class == Workgroup && self.used.is_some()
+            || path.class == Output && !self.outputs.is_judged_at_exit(path.root)
     }
 
     /// Reports unless the first `count` scalars of `value` are set.
@@ -161,8 +179,12 @@ impl Tracker<'_> {
         report: impl FnOnce() -> Report,
     ) {
         let mut at = context.before(inst);
-        let origin = any(&mut at, origins);
-        if origin != self.origins.blank {
+        let origin = self.any(&mut at, origins);
+        if let Some(used) = self.used.filter(|_| origin != self.origins.blank) {
+            let earlier = at.load(used);
+            let all = at.number(Op::BitwiseOr, &[earlier, origin]);
+            at.store(used, all);
+        } else if origin != self.origins.blank {
             let (valid, report) = (at.is_zero(origin), with_origin(&mut at, report(), origin));
             at.require(valid, report);
         }

@@ -18,6 +18,7 @@ use crate::{
 /// Each store is a site. Further ones are shown as the last of these.
 const MAX_STORES: usize = 64;
 
+#[derive(Default)]
 pub(super) struct Outputs {
     variables: FxHashMap<Id, Output>,
     /// Whether any is loaded from.

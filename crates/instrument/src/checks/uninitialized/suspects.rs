@@ -56,11 +56,15 @@ pub(super) fn escapes(program: &Program<'_>, instruction: Instruction<'_>) -> Ve
 }
 
 impl Suspects {
-    pub fn find(program: &Program<'_>, outputs: &Outputs) -> Self {
+    /// With `loads`, only those values and what comes of them within their invocation.
+    pub fn find(program: &Program<'_>, outputs: &Outputs, loads: Option<&[Id]>) -> Self {
         let input = program.input;
         let root = |pointer| {
             Path::trace(input, pointer)
-                .filter(|path| is_followed(path.class))
+                .filter(|path| {
+                    is_followed(path.class)
+                        && (loads.is_none() || path.class != StorageClass::Workgroup)
+                })
                 .map(|path| path.root)
         };
         let (mut flows, mut sources) = (FxHashMap::<Id, Vec<Id>>::default(), Vec::new());
@@ -141,6 +145,9 @@ impl Suspects {
                 && (pointer_class(input, variable) != Some(StorageClass::Output)
                     || outputs.is_judged_at_exit(variable))
         });
+        if let Some(loads) = loads {
+            (sources, unset_at_first) = (loads.to_vec(), FxHashSet::default());
+        }
         sources.extend(&unset_at_first);
         let mut all = FxHashSet::default();
         while let Some(suspect) = sources.pop() {

@@ -5,7 +5,7 @@ use spv_instrument_ir::{
     spirv::{GlslStd450Op as Glsl, Op},
 };
 
-use super::{Tracker, UNWRITTEN, any, suspects};
+use super::{Tracker, UNWRITTEN, suspects};
 use crate::{
     analysis::{Program, is_pure},
     emit::{At, Context, Words},
@@ -52,7 +52,7 @@ impl Tracker<'_> {
     pub(super) fn follow_value(&mut self, context: &mut Context<'_>, instruction: Instruction<'_>) {
         let result = instruction
             .result()
-            .filter(|&result| self.suspects.contains(result));
+            .filter(|&result| self.suspects.contains(result) && self.origins.get(result).is_none());
         let Some((result, count)) =
             result.zip(instruction.result_type().and_then(|ty| self.count(ty)))
         else {
@@ -140,7 +140,7 @@ impl Tracker<'_> {
                         at.select(is_chosen, origin, other)
                     });
                 let both = [&of(at, 1)[..], &[chosen]].concat();
-                Words::from_elem(any(at, &both), 1)
+                Words::from_elem(self.any(at, &both), 1)
             }
             Op::VectorInsertDynamic => {
                 let (all, new, index) = (
@@ -163,7 +163,7 @@ impl Tracker<'_> {
                     } else {
                         at.select(condition, then, otherwise)
                     };
-                    any(
+                    self.any(
                         at,
                         &[
                             conditions
@@ -206,7 +206,7 @@ impl Tracker<'_> {
             && operands
                 .iter()
                 .all(|operand| operand.len() == count || operand.len() == 1);
-        let whole = (!is_componentwise).then(|| any(at, &operands.concat()));
+        let whole = (!is_componentwise).then(|| self.any(at, &operands.concat()));
         let origin_of = |leaf: usize| {
             let mut own = Vec::from_iter(
                 operands
@@ -215,12 +215,14 @@ impl Tracker<'_> {
             );
             if let ([a, b], Some(decides)) = (&mut own[..], deciding_bits(op)) {
                 // `false && x` does not depend on `x`.
-                let [by_a, by_b] = [(0, *a), (1, *b)].map(|(operand, origin)| {
+                // A loaded `a` is most likely set, and is itself followed.
+                let own = if self.used.is_some() { blank } else { *a };
+                let [by_a, by_b] = [(0, own), (1, *b)].map(|(operand, origin)| {
                     decides_alone(at, instruction.id(operand), leaf as u32, origin, decides)
                 });
                 (*a, *b) = (at.select(by_b, blank, *a), at.select(by_a, blank, *b));
             }
-            let origin = whole.unwrap_or_else(|| any(at, &own));
+            let origin = whole.unwrap_or_else(|| self.any(at, &own));
             if origin == blank || !self.outputs.are_read {
                 return origin;
             }
