@@ -23,6 +23,7 @@ mod starter;
 mod syntax;
 mod texel;
 
+pub use file::imports;
 pub use gpu::{Adapter, DeviceInfo, NoDevice, devices};
 pub use judge::is_in_file;
 pub use outcome::{Ending, Entry, Outcome, Pictures};

@@ -8,12 +8,11 @@ use crate::error::Stop;
 use crate::file::ScenarioFile;
 use crate::scenario::Scenario;
 
-/// The first mistake in `text`, taken as the file at `path`. No shader is read or compiled, so a
+/// The first mistake in `text`, taken as the file at `path`. No shader or import is read, so a
 /// fuzzer can call this.
 pub fn first_mistake(path: &Path, text: String) -> Option<Failure> {
-    let name = path.display().to_string();
-    let file = ScenarioFile { path, name, text };
-    match Scenario::parse(&file.text, file.folder()) {
+    let file = ScenarioFile::new(path, text);
+    match Scenario::parse(&file, None) {
         Err(Stop::Mistake(place, message)) => Some(file.failure(message, None, place)),
         _ => None,
     }

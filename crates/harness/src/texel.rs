@@ -27,6 +27,8 @@ struct Channel {
 pub(crate) struct Texel {
     pub format: Format,
     pub bytes: usize,
+    /// The texels across and down that those bytes hold.
+    pub block: [u32; 2],
     pub aspects: vk::ImageAspectFlags,
     encoding: Encoding,
     channels: Vec<Channel>,
@@ -79,10 +81,34 @@ impl Texel {
         (!channels.is_empty() && channels.iter().all(readable)).then_some(Self {
             format,
             bytes: bytes as usize,
+            block: [1, 1],
             aspects,
             encoding,
             channels,
         })
+    }
+
+    /// A compressed format, or another whose texels can only be copied.
+    pub fn opaque(format: Format) -> Option<Self> {
+        let (bytes, block) = format
+            .block()
+            .filter(|_| format.name().is_none_or(|name| name.starts_with("E5")))?;
+        Some(Self {
+            format,
+            bytes: bytes as usize,
+            block,
+            aspects: vk::ImageAspectFlags::COLOR,
+            encoding: Encoding::Unorm,
+            channels: Vec::new(),
+        })
+    }
+
+    pub const fn is_opaque(&self) -> bool {
+        self.channels.is_empty()
+    }
+
+    pub fn has_stencil(&self) -> bool {
+        self.aspects.contains(vk::ImageAspectFlags::STENCIL)
     }
 
     pub fn vk(&self) -> vk::Format {
@@ -173,7 +199,10 @@ impl Texel {
             _ if self.is_depth() => {
                 let depth = (color[0] as f32).clamp(0.0, 1.0);
                 return vk::ClearValue {
-                    depth_stencil: vk::ClearDepthStencilValue { depth, stencil: 0 },
+                    depth_stencil: vk::ClearDepthStencilValue {
+                        depth,
+                        stencil: color[1] as u32,
+                    },
                 };
             }
             Class::Float => vk::ClearColorValue {

@@ -46,6 +46,20 @@ pub struct Resource {
     pub image: Option<ImageType>,
 }
 
+impl Resource {
+    /// Whether its declaration in `module` lets a shader write to it.
+    pub fn is_writable(&self, module: &Module) -> bool {
+        use ResourceKind::{StorageBuffer, StorageImage, StorageTexelBuffer};
+        matches!(self.kind, StorageBuffer | StorageImage | StorageTexelBuffer)
+            && module
+                .decoration(self.variable, Decoration::NonWritable)
+                .is_none()
+            && module
+                .member_decoration(self.ty, 0, Decoration::NonWritable)
+                .is_none()
+    }
+}
+
 /// A stage input or output that has a location, or one member of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -5,6 +5,7 @@ mod expectations;
 mod instrumented;
 mod limits;
 mod mistakes;
+mod names;
 mod routes;
 mod scenarios;
 mod sources;

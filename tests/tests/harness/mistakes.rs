@@ -23,7 +23,7 @@ const MISTAKES: &[(&str, &str, &str, &str)] = &[
     ("size = 256 }", "size = 1000000000 }\nmore = { size = 1000000000 }", "3:8", "limit of 1024 MiB"),
     ("size = 256", "file = 'none.bin'", "2:17", "cannot read none.bin"),
     ("[buffers]", "images.a = { size = [65536, 65536, 65536] }\n[buffers]", "1:12", "limit of 1024 MiB"),
-    ("[buffers]", "images.a = { size = [1], format = 'RGB' }\n[buffers]", "1:35", "expected an uncompressed Vulkan format"),
+    ("[buffers]", "images.a = { size = [1], format = 'RGB' }\n[buffers]", "1:35", "expected a Vulkan format"),
     ("[buffers]", "images.a = { size = [1], u8 = [1, 2, 3, 4, 5] }\n[buffers]", "1:12", "the image holds 4"),
     ("[buffers]", "format = 2\nnews = 1\n[buffers]", "1:10", "upgrade spv-instrument"),
     ("[buffers]", "requires = 'shaderInt65'\n[buffers]", "1:12", "expected a Vulkan feature"),

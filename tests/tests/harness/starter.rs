@@ -40,13 +40,36 @@ fn a_draw_and_a_kernel() {
         &["crate.vert", "crate.frag", "particles.comp"],
     );
     for part in [
-        "Particles = { size = 2048 }",
-        "push_constants = { size = 8 }",
-        "location = 3, format = \"R32_UINT\"",
+        "particles = { length = 64, all = { position = [0, 0, 0], life = 1,",
+        "dead_count = 0",
+        "push_constants = { fields = { seconds = 1, count = 64 } }",
+        "vertex_data.position = [[-1, -1, 0],",
         "../my shaders/crate.vert",
     ] {
         assert!(scenario.contains(part), "{scenario}");
     }
+}
+
+#[test]
+fn a_started_draw_covers_its_fragment_shader() {
+    let project = Project::new();
+    let shaders = ["crate.vert", "crate.frag"].map(|name| {
+        repository()
+            .join("examples/game/shaders")
+            .join(name)
+            .display()
+            .to_string()
+    });
+    let scenario = project.cli(&["init", &shaders[0], &shaders[1]]).stdout;
+    let findings = project
+        .run_scenario_with(&scenario, &["--break", "exit"])
+        .findings();
+    assert!(
+        findings
+            .iter()
+            .any(|finding| finding["stage"] == "fragment"),
+        "{scenario}"
+    );
 }
 
 #[test]

@@ -14,9 +14,10 @@ const CORE: [&str; 4] = [
 ];
 
 /// Extensions that steps need, and that no shader asks for.
-const FOR_STEPS: [&str; 7] = [
+const FOR_STEPS: [&str; 8] = [
     "VK_EXT_index_type_uint8",
     "VK_EXT_primitive_topology_list_restart",
+    "VK_EXT_robustness2",
     "VK_EXT_vertex_attribute_divisor",
     "VK_KHR_index_type_uint8",
     "VK_KHR_maintenance5",

@@ -5,6 +5,7 @@ use ash::vk;
 use super::{Resources, Scope, image};
 use crate::error::Result;
 use crate::plan::{Bound, LayoutBinding, StepPlan};
+use crate::scenario::{BufferRange, State};
 
 pub(super) struct Descriptors {
     pub layout: vk::PipelineLayout,
@@ -135,11 +136,22 @@ fn write(
     // SAFETY: the plan matched each descriptor to its binding's type, and the set is not in use.
     let update =
         |write: vk::WriteDescriptorSet<'_>| unsafe { device.update_descriptor_sets(&[write], &[]) };
-    for (element, &bound) in (0..).zip(&binding.descriptors) {
+    for &(given, bound) in &binding.descriptors {
+        // What this holds is destroyed as soon as the descriptor is written.
+        let doomed = Scope::new(device);
+        let (is_doomed, owner) = if given.state == State::Destroyed {
+            (true, &doomed)
+        } else {
+            (false, scope)
+        };
+        let handle = |range: BufferRange| match is_doomed {
+            true => resources.stand_in(owner, range),
+            false => Ok(resources.handle(range.buffer)),
+        };
         let write = vk::WriteDescriptorSet::default()
             .dst_set(set)
             .dst_binding(binding.binding)
-            .dst_array_element(element)
+            .dst_array_element(given.element)
             .descriptor_type(binding.ty)
             .descriptor_count(1);
         match bound {
@@ -149,14 +161,14 @@ fn write(
             } => {
                 let offset = range.offset - u64::from(dynamic_offset);
                 update(write.buffer_info(&[vk::DescriptorBufferInfo {
-                    buffer: resources.handle(range.buffer),
+                    buffer: handle(range)?,
                     offset,
                     range: range.size,
                 }]));
             }
             Bound::Texels { range, format } => {
                 let info = vk::BufferViewCreateInfo::default()
-                    .buffer(resources.handle(range.buffer))
+                    .buffer(handle(range)?)
                     .format(format)
                     .offset(range.offset)
                     .range(range.size);
@@ -170,14 +182,30 @@ fn write(
                 update(write.texel_buffer_view(&[view]));
             }
             Bound::Image { view, sampler } => {
-                let view =
-                    view.map(|(range, ty)| resources.images[range.image.0].view(scope, range, ty));
+                let view = view.map(|(range, ty)| {
+                    let image = resources.images[range.image.0];
+                    image.view(owner, (range, image.spec.texel.aspect()), ty, given.swizzle)
+                });
                 let sampler = sampler.map(|sampler| image::sampler(scope, sampler));
                 update(write.image_info(&[vk::DescriptorImageInfo {
                     sampler: sampler.transpose()?.unwrap_or_default(),
                     image_view: view.transpose()?.unwrap_or_default(),
                     image_layout: vk::ImageLayout::GENERAL,
                 }]));
+            }
+            Bound::Null => {
+                let sampler = image::sampler(scope, given.sampler.unwrap_or_default())?;
+                let (images, buffers) = (
+                    [vk::DescriptorImageInfo::default().sampler(sampler)],
+                    [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)],
+                );
+                // The descriptor's type says which of the three counts.
+                update(
+                    write
+                        .image_info(&images)
+                        .buffer_info(&buffers)
+                        .texel_buffer_view(&[vk::BufferView::null()]),
+                );
             }
             Bound::Structure(id) => {
                 let structures = [resources.structures[id.0]];

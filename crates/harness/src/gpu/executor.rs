@@ -123,6 +123,7 @@ impl<'a> Executor<'a> {
         let mut push_constants = vec![0; planned.push_bytes as usize];
         if let Some(data) = &step.push_constants {
             data.write(&mut push_constants, &|buffer| resources.address(buffer));
+            resources.relocate(&mut push_constants);
         }
         Ok(Prepared {
             descriptors,

@@ -64,13 +64,14 @@ impl Structure {
     }
 }
 
-/// Robustness would hide the faults that scenarios look for. The rest cost speed, or are valid
-/// only beside some other extension.
+/// Robustness would hide the faults that scenarios look for. The rest cost speed, or are not
+/// valid beside every other.
 fn is_left_off(feature: &str) -> bool {
     let parts = [
         "robust",
         "protectedMemory",
         "CaptureReplay",
+        "UpdateAfterBind",
         "MultiDevice",
         "FragmentShadingRateMeshShader",
     ];
@@ -148,7 +149,7 @@ impl Support {
     /// A device with every core feature, and the extensions behind `needs`.
     pub(super) fn plan(&self, needs: &Needs) -> Result<Enabled> {
         let mut pending = vec!["VK_KHR_portability_subset", "VK_KHR_maintenance5", ""];
-        for alternatives in &needs.0 {
+        for alternatives in &needs.alternatives {
             let name = alternatives.iter().find(|name| self.has(name));
             let name = name
                 .ok_or_else(|| Stop::Lacks(alternatives.join(" or ")))?
@@ -175,7 +176,7 @@ impl Support {
                         .iter()
                         .filter(|name| !enabled.extensions.contains(name)),
                 );
-                enabled.add(provider, features);
+                enabled.add(provider, features, &needs.robustness);
             }
         }
         Ok(enabled)
@@ -235,7 +236,7 @@ pub(super) struct Enabled {
 }
 
 impl Enabled {
-    fn add(&mut self, provider: &'static Provider, features: &[&'static str]) {
+    fn add(&mut self, provider: &'static Provider, features: &[&'static str], robustness: &[&str]) {
         if !provider.extension.is_empty() && !self.extensions.contains(&provider.extension) {
             self.extensions.push(provider.extension);
         }
@@ -247,7 +248,7 @@ impl Enabled {
             let wanted: Vec<_> = features
                 .iter()
                 .copied()
-                .filter(|name| !is_left_off(name))
+                .filter(|name| robustness.contains(name) || !is_left_off(name))
                 .collect();
             self.structures.push(Structure::new(provider, &wanted));
         }

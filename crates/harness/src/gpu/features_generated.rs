@@ -36,6 +36,7 @@ pub(super) const PROVIDERS: &[Provider] = &[
     Provider::new("VK_EXT_post_depth_coverage", &[], 0, &[]),
     Provider::new("VK_EXT_primitive_topology_list_restart", &[], 1000356000, &["primitiveTopologyListRestart", "primitiveTopologyPatchListRestart"]),
     Provider::new("VK_EXT_ray_tracing_invocation_reorder", &["VK_KHR_ray_tracing_pipeline"], 1000581000, &["rayTracingInvocationReorder"]),
+    Provider::new("VK_EXT_robustness2", &[], 1000286000, &["robustBufferAccess2", "robustImageAccess2", "nullDescriptor"]),
     Provider::new("VK_EXT_shader_64bit_indexing", &[], 1000627000, &["shader64BitIndexing"]),
     Provider::new("VK_EXT_shader_atomic_float", &[], 1000260000, &["shaderBufferFloat32Atomics", "shaderBufferFloat32AtomicAdd", "shaderBufferFloat64Atomics", "shaderBufferFloat64AtomicAdd", "shaderSharedFloat32Atomics", "shaderSharedFloat32AtomicAdd", "shaderSharedFloat64Atomics", "shaderSharedFloat64AtomicAdd", "shaderImageFloat32Atomics", "shaderImageFloat32AtomicAdd", "sparseImageFloat32Atomics", "sparseImageFloat32AtomicAdd"]),
     Provider::new("VK_EXT_shader_atomic_float2", &["VK_EXT_shader_atomic_float"], 1000273000, &["shaderBufferFloat16Atomics", "shaderBufferFloat16AtomicAdd", "shaderBufferFloat16AtomicMinMax", "shaderBufferFloat32AtomicMinMax", "shaderBufferFloat64AtomicMinMax", "shaderSharedFloat16Atomics", "shaderSharedFloat16AtomicAdd", "shaderSharedFloat16AtomicMinMax", "shaderSharedFloat32AtomicMinMax", "shaderSharedFloat64AtomicMinMax", "shaderImageFloat32AtomicMinMax", "sparseImageFloat32AtomicMinMax"]),

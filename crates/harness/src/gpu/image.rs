@@ -70,7 +70,8 @@ impl<'a> GpuImage<'a> {
         let mut regions = Vec::new();
         let mut length = 0;
         for level in 0..spec.levels {
-            if length < spec.data.size {
+            // A compressed image cannot be cleared, so zeroes are copied to it.
+            if length < spec.data.size || spec.texel.is_opaque() {
                 regions.push(
                     self.region(level, 0, spec.layers)
                         .buffer_offset(length as u64),
@@ -144,7 +145,7 @@ impl<'a> GpuImage<'a> {
                     &value.depth_stencil,
                     &[whole],
                 );
-            } else {
+            } else if !spec.texel.is_opaque() {
                 device.cmd_clear_color_image(
                     commands,
                     self.handle,
@@ -242,11 +243,12 @@ impl<'a> GpuImage<'a> {
     pub fn view(
         self,
         scope: &Scope<'_>,
-        range: ImageRange,
+        (range, aspect_mask): (ImageRange, vk::ImageAspectFlags),
         ty: vk::ImageViewType,
+        swizzle: vk::ComponentMapping,
     ) -> Result<vk::ImageView> {
         let range = vk::ImageSubresourceRange {
-            aspect_mask: self.spec.texel.aspect(),
+            aspect_mask,
             base_mip_level: range.level,
             level_count: range.levels,
             base_array_layer: range.layer,
@@ -255,6 +257,7 @@ impl<'a> GpuImage<'a> {
         let info = vk::ImageViewCreateInfo::default()
             .image(self.handle)
             .view_type(ty)
+            .components(swizzle)
             .format(self.spec.texel.vk())
             .subresource_range(range);
         // SAFETY: the range and type were checked against the image, whose scope outlives this one.
@@ -303,20 +306,30 @@ pub(super) fn sampler(
     scope: &Scope<'_>,
     Sampler {
         filter,
+        min_filter,
+        mipmap,
         address,
+        border,
         compare,
+        unnormalized,
     }: Sampler,
 ) -> Result<vk::Sampler> {
     let info = vk::SamplerCreateInfo::default()
         .mag_filter(filter)
-        .min_filter(filter)
-        .mipmap_mode(vk::SamplerMipmapMode::from_raw(filter.as_raw()))
-        .address_mode_u(address)
-        .address_mode_v(address)
-        .address_mode_w(address)
+        .min_filter(min_filter)
+        .mipmap_mode(vk::SamplerMipmapMode::from_raw(mipmap.as_raw()))
+        .address_mode_u(address[0])
+        .address_mode_v(address[1])
+        .address_mode_w(address[2])
+        .border_color(border)
+        .unnormalized_coordinates(unnormalized)
         .compare_enable(compare.is_some())
         .compare_op(compare.unwrap_or_default())
-        .max_lod(vk::LOD_CLAMP_NONE);
+        .max_lod(if unnormalized {
+            0.0
+        } else {
+            vk::LOD_CLAMP_NONE
+        });
     // SAFETY: the description is valid on every device.
     Ok(unsafe {
         scope.own(

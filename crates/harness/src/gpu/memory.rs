@@ -52,10 +52,11 @@ impl Buffer {
 }
 
 impl Scope<'_> {
-    /// Zeroed buffers, one after the other in memory that goes on for `padding` bytes.
+    /// Zeroed buffers, one after the other in memory that goes on for `padding` bytes. Each is given
+    /// by its size and the room to leave on both its sides.
     pub(super) fn buffers(
         &self,
-        sizes: &[u64],
+        sizes: &[(u64, u64)],
         padding: u64,
         usage: vk::BufferUsageFlags,
         reader: Reader,
@@ -63,7 +64,7 @@ impl Scope<'_> {
         let device = self.device;
         let mut total = vk::MemoryRequirements::default().memory_type_bits(u32::MAX);
         let mut placed = Vec::new();
-        for &size in sizes {
+        for &(size, room) in sizes {
             let info = vk::BufferCreateInfo::default().size(size).usage(usage);
             // SAFETY: sizes are above zero, and the device has what `usage` needs.
             let handle = Rc::new(Cell::new(unsafe { device.create_buffer(&info, None) }?));
@@ -72,8 +73,8 @@ impl Scope<'_> {
             self.defer(move |device| unsafe { device.destroy_buffer(owned.take(), None) });
             // SAFETY: the buffer was just made.
             let needs = unsafe { device.get_buffer_memory_requirements(handle.get()) };
-            let offset = total.size.next_multiple_of(needs.alignment.max(1));
-            total.size = offset + needs.size;
+            let offset = (total.size + room).next_multiple_of(needs.alignment.max(1));
+            total.size = offset + needs.size + room;
             total.memory_type_bits &= needs.memory_type_bits;
             placed.push((handle, offset, size));
         }
@@ -120,7 +121,9 @@ impl Scope<'_> {
         usage: vk::BufferUsageFlags,
         reader: Reader,
     ) -> Result<Buffer> {
-        let buffer = self.buffers(&[size], padding, usage, reader)?.remove(0);
+        let buffer = self
+            .buffers(&[(size, 0)], padding, usage, reader)?
+            .remove(0);
         self.device.assume_written(buffer.handle());
         Ok(buffer)
     }

@@ -4,11 +4,15 @@ use super::features_generated::{EXTENSIONS, PROVIDERS, SPIRV};
 
 /// What a scenario needs of the device. Each need is met by any one of some names.
 #[derive(Debug, Default)]
-pub(crate) struct Needs(pub(super) Vec<Vec<String>>);
+pub(crate) struct Needs {
+    pub(super) alternatives: Vec<Vec<String>>,
+    /// The robustness features to turn on, which are otherwise left off.
+    pub(super) robustness: Vec<&'static str>,
+}
 
 impl Needs {
     pub fn add(&mut self, name: &str) {
-        self.0.push(vec![name.to_owned()]);
+        self.alternatives.push(vec![name.to_owned()]);
     }
 
     pub fn add_if(&mut self, condition: bool, name: &str) {
@@ -17,12 +21,36 @@ impl Needs {
         }
     }
 
+    /// Each comes in its second version too, where the device has that.
+    pub fn add_robustness(
+        &mut self,
+        robust: crate::scenario::Robust,
+        support: &super::features::Support,
+    ) {
+        let versions = [
+            (
+                robust.buffers,
+                ["robustBufferAccess", "robustBufferAccess2"],
+            ),
+            (robust.images, ["robustImageAccess", "robustImageAccess2"]),
+        ];
+        for (_, [first, second]) in versions.into_iter().filter(|&(is_wanted, _)| is_wanted) {
+            for name in [first]
+                .into_iter()
+                .chain(support.has(second).then_some(second))
+            {
+                self.add(name);
+                self.robustness.push(name);
+            }
+        }
+    }
+
     /// Adds the needs of the SPIR-V extensions and capabilities that `is_used` accepts.
     pub fn add_spirv(&mut self, is_used: impl Fn(&str) -> bool) {
         let rows = SPIRV
             .iter()
             .filter(|(name, alternatives)| !alternatives.is_empty() && is_used(name));
-        self.0.extend(
+        self.alternatives.extend(
             rows.map(|(_, alternatives)| {
                 alternatives.iter().map(|name| (*name).to_owned()).collect()
             }),

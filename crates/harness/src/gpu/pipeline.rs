@@ -132,12 +132,24 @@ impl Recipe<'_> {
                     .map(|depth| format(depth.target))
                     .unwrap_or_default(),
             );
+        if raster.stencil.is_some() {
+            rendering.stencil_attachment_format = rendering.depth_attachment_format;
+        }
         let [width, height] = raster.size;
-        let viewports = [vk::Viewport::default()
-            .width(width as f32)
-            .height(height as f32)
-            .max_depth(1.0)];
-        let scissors = [vk::Extent2D { width, height }.into()];
+        let viewports = [raster.viewport.unwrap_or(
+            vk::Viewport::default()
+                .width(width as f32)
+                .height(height as f32)
+                .max_depth(1.0),
+        )];
+        let mut scissors = [raster
+            .scissor
+            .unwrap_or(vk::Extent2D { width, height }.into())];
+        // Nothing may be drawn outside the render area.
+        let vk::Rect2D { offset, extent } = &mut scissors[0];
+        extent.width = extent.width.min(width.saturating_sub(offset.x as u32));
+        extent.height = extent.height.min(height.saturating_sub(offset.y as u32));
+        let [front, back] = raster.stencil.unwrap_or_default();
         let viewport = vk::PipelineViewportStateCreateInfo::default()
             .viewports(&viewports)
             .scissors(&scissors);
@@ -152,6 +164,9 @@ impl Recipe<'_> {
                 .depth_test_enable(true)
                 .depth_write_enable(depth.write)
                 .depth_compare_op(depth.compare)
+                .stencil_test_enable(raster.stencil.is_some())
+                .front(front)
+                .back(back)
         });
         let blends: Vec<_> = raster.colors.iter().map(|color| color.blend).collect();
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);

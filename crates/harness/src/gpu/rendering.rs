@@ -12,13 +12,19 @@ pub(super) struct Rendering {
     layers: u32,
     colors: Vec<vk::RenderingAttachmentInfo<'static>>,
     depth: Option<vk::RenderingAttachmentInfo<'static>>,
+    has_stencil: bool,
 }
 
 impl Rendering {
     pub fn new(scope: &Scope<'_>, resources: &Resources<'_>, raster: &Raster) -> Result<Self> {
         let image = |target: Target| resources.images[target.range.image.0];
         let view = |target: Target| {
-            image(target).view(scope, target.range, vk::ImageViewType::TYPE_2D_ARRAY)
+            image(target).view(
+                scope,
+                (target.range, image(target).spec.texel.aspects),
+                vk::ImageViewType::TYPE_2D_ARRAY,
+                Default::default(),
+            )
         };
         let attach = |target: Target, resolve: Option<Target>| {
             let texel = &image(target).spec.texel;
@@ -45,6 +51,7 @@ impl Rendering {
         };
         Ok(Self {
             size: raster.size,
+            has_stencil: raster.stencil.is_some(),
             layers: raster.layers,
             colors: raster
                 .colors
@@ -64,8 +71,10 @@ impl Rendering {
             .render_area(vk::Extent2D { width, height }.into())
             .layer_count(self.layers)
             .color_attachments(&self.colors);
-        self.depth
-            .as_ref()
-            .map_or(info, |depth| info.depth_attachment(depth))
+        match &self.depth {
+            Some(both) if self.has_stencil => info.depth_attachment(both).stencil_attachment(both),
+            Some(depth) => info.depth_attachment(depth),
+            None => info,
+        }
     }
 }

@@ -54,7 +54,7 @@ pub(super) fn compare(
     tolerance: f64,
     address_of: &dyn Fn(BufferId) -> u64,
 ) -> Differences {
-    let mut differences = Differences::default();
+    let (mut differences, origin) = (Differences::default(), start);
     data.runs(start, address_of, &mut |start, scalar, run| {
         let width = scalar.bytes();
         for (offset, expected) in (start..).step_by(width).zip(run.chunks_exact(width)) {
@@ -70,8 +70,11 @@ pub(super) fn compare(
             };
             let (index, show) = (offset / width, |number| scalar.show(number));
             differences.check(is_same, || {
+                let subject = data
+                    .field_at(offset - origin)
+                    .map_or_else(|| format!("{scalar} {index}"), str::to_owned);
                 format!(
-                    "{scalar} {index} (byte {offset}): expected {}, found {}",
+                    "{subject} (byte {offset}): expected {}, found {}",
                     show(expected),
                     show(found)
                 )

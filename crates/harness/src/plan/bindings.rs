@@ -13,7 +13,7 @@ use super::{Declared, Planner, Shader};
 use crate::error::{Place, Result, Stop, ensure};
 use crate::scalar::Class;
 use crate::scenario::{
-    Binding, BufferRange, Descriptor, ImageRange, Resource, Sampler, Step, StructureId,
+    Binding, BufferRange, Descriptor, ImageRange, Resource, Sampler, State, Step, StructureId,
 };
 use crate::stages;
 
@@ -24,8 +24,8 @@ pub(crate) struct LayoutBinding {
     pub count: u32,
     pub stages: vk::ShaderStageFlags,
     pub flags: Flags,
-    /// The array's first elements.
-    pub descriptors: Vec<Bound>,
+    /// What the scenario gives for each element that is written, and what that comes to.
+    pub descriptors: Vec<(Descriptor, Bound)>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,13 +43,16 @@ pub(crate) enum Bound {
         sampler: Option<Sampler>,
     },
     Structure(StructureId),
+    Null,
 }
 
 impl LayoutBinding {
     /// How many descriptors the set has here.
     pub fn length(&self) -> u32 {
         if self.flags.contains(Flags::VARIABLE_DESCRIPTOR_COUNT) {
-            self.descriptors.len() as u32
+            self.descriptors
+                .last()
+                .map_or(0, |(last, _)| last.element + 1)
         } else {
             self.count
         }
@@ -64,9 +67,15 @@ impl LayoutBinding {
 
     pub fn dynamic_offsets(&self) -> impl Iterator<Item = u32> {
         let count = if self.is_dynamic() { self.count } else { 0 };
-        (0..count as usize).map(|index| match self.descriptors.get(index) {
-            Some(Bound::Buffer { dynamic_offset, .. }) => *dynamic_offset,
-            _ => 0,
+        (0..count).map(|element| {
+            match self
+                .descriptors
+                .binary_search_by_key(&element, |(given, _)| given.element)
+                .map(|index| self.descriptors[index].1)
+            {
+                Ok(Bound::Buffer { dynamic_offset, .. }) => dynamic_offset,
+                _ => 0,
+            }
         })
     }
 }
@@ -82,7 +91,7 @@ impl Planner<'_> {
             (
                 shader.name.as_str(),
                 shader.stage,
-                &shader.loaded.module,
+                &*shader.loaded.module,
                 &shader.interface,
             )
         });
@@ -140,7 +149,15 @@ impl Planner<'_> {
     }
 
     fn binding(&mut self, declared: &Declared, given: &Binding) -> Result<LayoutBinding> {
-        let (written, sized) = (given.descriptors.len() as u32, declared.resource.count);
+        let (written, sized) = (
+            given.descriptors.last().map_or(0, |last| last.element + 1),
+            declared.resource.count,
+        );
+        let has_faults = given.descriptors.len() < written as usize
+            || given
+                .descriptors
+                .iter()
+                .any(|each| matches!(each.state, State::Destroyed | State::Unfit));
         let count = given.count.unwrap_or(written.max(sized.unwrap_or(0)));
         if let Some(sized) = sized {
             let is_enough = count >= sized
@@ -156,7 +173,7 @@ impl Planner<'_> {
             flags |= Flags::VARIABLE_DESCRIPTOR_COUNT;
             self.needs.add("descriptorBindingVariableDescriptorCount");
         }
-        if given.partially_bound || (written < count && !given.variable_count) {
+        if given.partially_bound || has_faults || (written < count && !given.variable_count) {
             flags |= Flags::PARTIALLY_BOUND;
             self.needs.add("descriptorBindingPartiallyBound");
         }
@@ -201,7 +218,7 @@ impl Planner<'_> {
         let descriptors = given
             .descriptors
             .iter()
-            .map(|descriptor| self.bound(declared, descriptor))
+            .map(|descriptor| Ok((*descriptor, self.bound(declared, descriptor)?)))
             .collect::<Result<_>>()?;
         Ok(LayoutBinding {
             set: given.set,
@@ -218,6 +235,15 @@ impl Planner<'_> {
         use ResourceKind::*;
         let (kind, place) = (declared.resource.kind, given.place);
         Ok(match (kind, given.resource) {
+            _ if given.state == State::Null => {
+                ensure!(
+                    !matches!(kind, Sampler | AccelerationStructure),
+                    place,
+                    "{declared}, which cannot be null"
+                );
+                self.needs.add("nullDescriptor");
+                Bound::Null
+            }
             (
                 UniformBuffer | StorageBuffer,
                 Some(Resource::Buffer {
@@ -253,7 +279,11 @@ impl Planner<'_> {
                 let sampler =
                     (kind == CombinedImageSampler).then(|| given.sampler.unwrap_or_default());
                 Bound::Image {
-                    view: Some(self.best_view(declared, range, given)?),
+                    view: Some(if given.state == State::Unfit {
+                        self.unfit_view(kind, range, given)?
+                    } else {
+                        self.best_view(declared, range, given)?
+                    }),
                     sampler,
                 }
             }
@@ -344,6 +374,40 @@ impl Planner<'_> {
             )));
         }
         Ok(Bound::Texels { range, format: raw })
+    }
+
+    /// The view that the scenario asks for, which needs to suit only the image.
+    fn unfit_view(
+        &mut self,
+        kind: ResourceKind,
+        mut range: ImageRange,
+        given: &Descriptor,
+    ) -> Result<(ImageRange, vk::ImageViewType)> {
+        use vk::ImageViewType as View;
+        let image = &self.objects[range.image];
+        let ty = given.view.unwrap_or(View::from_raw(image.ty.as_raw()));
+        let (dimensions, unit) = match ty {
+            View::TYPE_1D | View::TYPE_1D_ARRAY => (vk::ImageType::TYPE_1D, 1),
+            View::TYPE_3D => (vk::ImageType::TYPE_3D, 1),
+            View::CUBE | View::CUBE_ARRAY => (vk::ImageType::TYPE_2D, 6),
+            _ => (vk::ImageType::TYPE_2D, 1),
+        };
+        ensure!(
+            dimensions == image.ty && (unit == 1 || image.can_be_cube() && range.layers >= unit),
+            given.place,
+            "the image can have no such `view`"
+        );
+        range.layers = if ty.as_raw() >= View::TYPE_1D_ARRAY.as_raw() {
+            range.layers - range.layers % unit
+        } else {
+            unit
+        };
+        self.image_usage[range.image.0] |= if kind == ResourceKind::StorageImage {
+            vk::ImageUsageFlags::STORAGE
+        } else {
+            vk::ImageUsageFlags::SAMPLED
+        };
+        Ok((range, ty))
     }
 
     /// The view for whichever of the binding's variables the image suits, by its layers or by the

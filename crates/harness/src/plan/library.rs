@@ -22,7 +22,7 @@ pub const MAX_MANIFEST_BYTES: usize = 256 << 20;
 pub(crate) struct Loaded {
     /// In this machine's byte order.
     pub words: Rc<[u32]>,
-    pub module: Module,
+    pub module: Rc<Module>,
     /// The manifest of a module that came instrumented.
     pub manifest: Option<Arc<Manifest>>,
 }
@@ -39,7 +39,7 @@ impl Loaded {
             .transpose()?;
         Ok(Self {
             words: native_words(&words).into(),
-            module,
+            module: Rc::new(module),
             manifest,
         })
     }

@@ -4,6 +4,7 @@ mod bindings;
 mod constants;
 mod declared;
 mod graphics;
+mod layouts;
 mod library;
 mod planner;
 mod shaders;
@@ -13,6 +14,7 @@ use ash::vk;
 pub(crate) use bindings::{Bound, LayoutBinding};
 pub(crate) use declared::Declared;
 pub(crate) use graphics::default_format;
+pub(crate) use layouts::layouts_of;
 pub use library::MAX_MANIFEST_BYTES;
 pub(crate) use library::{Library, Loaded};
 use planner::Planner;
@@ -73,10 +75,11 @@ impl Plan {
                 .objects
                 .buffers
                 .iter()
-                .any(|buffer| buffer.data.has_address()),
+                .any(|buffer| buffer.data.has_address() || buffer.old_address.is_some()),
             "bufferDeviceAddress",
         );
 
+        needs.add_robustness(scenario.robust, &adapter.support);
         let image_usage = vec![Default::default(); scenario.objects.images.len()];
         let mut planner = Planner {
             adapter,

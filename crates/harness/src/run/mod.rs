@@ -17,7 +17,7 @@ use crate::error::{Place, Result, Stop};
 use crate::file::ScenarioFile;
 use crate::gpu::{Adapter, Device, Executor, Numbered, Scope};
 use crate::judge::{Judge, Snapshot};
-use crate::plan::{Library, Plan, StepPlan};
+use crate::plan::{Library, Plan, StepPlan, layouts_of};
 use crate::scenario::Scenario;
 use crate::{Ending, Entry, Outcome};
 
@@ -120,6 +120,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn all(&mut self) -> Result<()> {
+        self.file.read_imports()?;
         let plan = self.plan(self.settings)?;
         self.describe_shaders(&plan);
         let checks = plan.steps.iter().map(StepPlan::active_checks);
@@ -166,7 +167,17 @@ impl Run<'_> {
     }
 
     fn plan(&mut self, settings: &Settings) -> Result<Plan> {
-        let scenario = Scenario::parse(&self.file.text, self.file.folder())?;
+        let mut scenario = Scenario::parse(&self.file, None)?;
+        if scenario.uses_names {
+            let alive = || {
+                (self.progress)(Progress {
+                    step: None,
+                    timeout: self.timeout,
+                })
+            };
+            let layouts = layouts_of(&scenario, &mut self.library, alive)?;
+            scenario = Scenario::parse(&self.file, Some(&layouts))?;
+        }
         self.timeout = settings
             .timeout
             .or(scenario.timeout)

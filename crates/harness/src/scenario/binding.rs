@@ -1,6 +1,6 @@
 //! A step's `bindings`.
 
-use ash::vk::ImageViewType as View;
+use ash::vk::{self, ImageViewType as View};
 use spv_instrument_report::Format;
 
 use super::node::{Node, Table};
@@ -11,9 +11,9 @@ use crate::error::{Place, Result, ensure};
 const MAX_COUNT: usize = 1 << 20;
 
 const BUFFER_KEYS: &str = "offset range dynamic_offset format";
-const IMAGE_KEYS: &str = "level levels layer layers view";
+const IMAGE_KEYS: &str = "level levels layer layers view swizzle unfit";
 const DESCRIPTOR_KEYS: &str = "buffer|buffers image|images sampler|samplers acceleration_structure \
-     offset range dynamic_offset format level levels layer layers view";
+     offset range dynamic_offset format level levels layer layers view swizzle unfit null destroyed";
 const VIEWS: &[(&str, View)] = &[
     ("1d", View::TYPE_1D),
     ("2d", View::TYPE_2D),
@@ -28,7 +28,7 @@ const VIEWS: &[(&str, View)] = &[
 pub(crate) struct Binding {
     pub set: u32,
     pub binding: u32,
-    /// The array's first elements.
+    /// In the order of their elements. Any others are unwritten.
     pub descriptors: Vec<Descriptor>,
     /// The layout's count, where the scenario gives one.
     pub count: Option<u32>,
@@ -43,7 +43,20 @@ pub(crate) struct Descriptor {
     pub sampler: Option<Sampler>,
     /// Chooses among the types as which aliased variables could take an image.
     pub view: Option<View>,
+    pub swizzle: vk::ComponentMapping,
+    pub element: u32,
+    pub state: State,
     pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    Valid,
+    Null,
+    /// Its resource is destroyed once it is written.
+    Destroyed,
+    /// It is written as given, although that may not suit the shader.
+    Unfit,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -99,20 +112,40 @@ impl Binding {
             DESCRIPTOR_KEYS,
             "array count variable_count partially_bound",
         ])?;
-        let descriptors = match table.at_most_one("array buffer image acceleration_structure")? {
-            Some(("array", array)) => {
-                table.forbid(
-                    &format!("sampler {BUFFER_KEYS} {IMAGE_KEYS}"),
-                    "beside `array`; give it to each element",
-                )?;
-                array
-                    .list(|element| descriptors(&element.table(&[DESCRIPTOR_KEYS])?, context))?
-                    .concat()
-            }
-            _ => descriptors(&table, context)?,
-        };
+        let descriptors =
+            match table.at_most_one("array buffer image acceleration_structure")? {
+                Some(("array", array)) => {
+                    table.forbid(
+                        &format!("sampler {BUFFER_KEYS} {IMAGE_KEYS}"),
+                        "beside `array`; give it to each element",
+                    )?;
+                    let mut all = Vec::<Descriptor>::new();
+                    for item in array.items() {
+                        let (table, next) = (
+                            item.table(&[DESCRIPTOR_KEYS, "element"])?,
+                            all.last().map_or(0, |last| last.element + 1),
+                        );
+                        let first = table.or("element", next, Node::integer)?;
+                        ensure!(
+                            first >= next && first as usize <= MAX_COUNT,
+                            item.place,
+                            "elements rise, up to the limit of {MAX_COUNT} descriptors"
+                        );
+                        all.extend(descriptors(&table, context)?.into_iter().map(|each| {
+                            Descriptor {
+                                element: first + each.element,
+                                ..each
+                            }
+                        }));
+                    }
+                    all
+                }
+                _ => descriptors(&table, context)?,
+            };
         let count = table.optional("count", Node::positive)?;
-        let given = descriptors.len();
+        let given = descriptors
+            .last()
+            .map_or(0, |last| last.element as usize + 1);
         ensure!(
             given > 0 || count.is_some(),
             node.place,
@@ -143,6 +176,35 @@ impl Binding {
 /// One descriptor for each name in `table`.
 fn descriptors(table: &Table<'_>, context: &Context<'_>) -> Result<Vec<Descriptor>> {
     let samplers = table.list("sampler", |node| context.sampler(node))?;
+    let state = match table.at_most_one("null destroyed unfit")? {
+        Some((key, node)) if node.boolean()? => match key {
+            "null" => State::Null,
+            "destroyed" => State::Destroyed,
+            _ => State::Unfit,
+        },
+        _ => State::Valid,
+    };
+    let blank = Descriptor {
+        resource: None,
+        sampler: None,
+        view: None,
+        swizzle: table.or("swizzle", Default::default(), swizzle)?,
+        element: 0,
+        state,
+        place: table.place,
+    };
+    if state == State::Null {
+        table.forbid(
+            &format!("buffer image acceleration_structure {BUFFER_KEYS} {IMAGE_KEYS}"),
+            "with `null`",
+        )?;
+        return Ok(vec![Descriptor {
+            sampler: samplers.first().copied(),
+            ..blank
+        }]);
+    } else if table.get("buffer").or(table.get("image")).is_none() {
+        table.forbid("destroyed", "without `buffer` or `image`")?;
+    }
     let resource = table.at_most_one("buffer image acceleration_structure")?;
     let kind = resource.map(|(kind, _)| kind);
     if kind != Some("buffer") {
@@ -155,13 +217,12 @@ fn descriptors(table: &Table<'_>, context: &Context<'_>) -> Result<Vec<Descripto
         if table.get("sampler").is_none() {
             table.exactly_one("buffer image sampler acceleration_structure")?;
         }
-        let alone = |sampler| Descriptor {
-            resource: None,
+        let alone = |(sampler, element)| Descriptor {
             sampler: Some(sampler),
-            view: None,
-            place: table.place,
+            element,
+            ..blank
         };
-        return Ok(samplers.into_iter().map(alone).collect());
+        return Ok(samplers.into_iter().zip(0..).map(alone).collect());
     };
     if kind != "image" {
         table.forbid("sampler", "without `image`")?;
@@ -183,10 +244,26 @@ fn descriptors(table: &Table<'_>, context: &Context<'_>) -> Result<Vec<Descripto
             resource: Some(resource),
             sampler,
             view: table.optional("view", |node| node.choice(VIEWS))?,
+            element: index as u32,
             place: name.place,
+            ..blank
         })
     };
     names.into_iter().enumerate().map(descriptor).collect()
+}
+
+/// Four of `r`, `g`, `b`, `a`, `0` and `1`.
+fn swizzle(node: Node<'_>) -> Result<vk::ComponentMapping> {
+    let channel = |letter: char| {
+        Some(vk::ComponentSwizzle::from_raw(
+            "01rgba".find(letter.to_ascii_lowercase())? as i32 + 1,
+        ))
+    };
+    let channels: Option<Vec<_>> = node.string()?.trim().chars().map(channel).collect();
+    let Some(&[r, g, b, a]) = channels.as_deref() else {
+        return Err(node.expected("four of r, g, b, a, 0 and 1, such as \"rrr1\""));
+    };
+    Ok(vk::ComponentMapping { r, g, b, a })
 }
 
 fn buffer(name: Node<'_>, table: &Table<'_>, context: &Context<'_>) -> Result<Resource> {

@@ -62,15 +62,23 @@ pub(crate) struct Indirect {
 }
 
 impl Action {
-    pub(super) fn read(step: &Table<'_>, context: &Context<'_>) -> Result<Self> {
+    /// `vertices` is how many the step's `vertex_data` has.
+    pub(super) fn read(
+        step: &Table<'_>,
+        context: &Context<'_>,
+        vertices: Option<u32>,
+    ) -> Result<Self> {
         let (key, node) = step.exactly_one("draw dispatch draw_mesh trace_rays")?;
         let launch = match key {
-            "draw" => return Draw::read(node, step, context).map(Self::Draw),
+            "draw" => return Draw::read(node, step, context, vertices).map(Self::Draw),
             "dispatch" => Launch::Dispatch,
             "draw_mesh" => Launch::Mesh,
             _ => Launch::Rays,
         };
-        step.forbid(&format!("vertex_buffers {ASSEMBLY_KEYS}"), "without `draw`")?;
+        step.forbid(
+            &format!("vertex_buffers vertex_data instance_data {ASSEMBLY_KEYS}"),
+            "without `draw`",
+        )?;
         if !node.value.is_table() {
             return Ok(Self::Launch(
                 launch,
@@ -119,7 +127,12 @@ impl Action {
 }
 
 impl Draw {
-    fn read(node: Node<'_>, step: &Table<'_>, context: &Context<'_>) -> Result<Self> {
+    fn read(
+        node: Node<'_>,
+        step: &Table<'_>,
+        context: &Context<'_>,
+        given: Option<u32>,
+    ) -> Result<Self> {
         let keys = [
             "count first_vertex instances first_instance",
             "indices index_type index_offset first_index vertex_offset",
@@ -139,7 +152,7 @@ impl Draw {
             Some(name) => {
                 Vertices::Indirect(Indirect::read(name, &table, indices.is_some(), context)?)
             }
-            None => Vertices::Direct(direct(&table, indices)?),
+            None => Vertices::Direct(direct(&table, indices, given)?),
         };
         let assembly = |key| table.get(key).or(step.get(key));
         Ok(Self {
@@ -154,7 +167,11 @@ impl Draw {
     }
 }
 
-fn direct(table: &Table<'_>, indices: Option<Indices>) -> Result<vk::DrawIndexedIndirectCommand> {
+fn direct(
+    table: &Table<'_>,
+    indices: Option<Indices>,
+    given: Option<u32>,
+) -> Result<vk::DrawIndexedIndirectCommand> {
     table.forbid(
         "offset draw_count stride count_buffer count_offset",
         "without `indirect`",
@@ -169,7 +186,10 @@ fn direct(table: &Table<'_>, indices: Option<Indices>) -> Result<vk::DrawIndexed
         Node::integer,
     )?;
     let index_count = match indices {
-        None => table.required("count")?.integer()?,
+        None => match given {
+            Some(given) => table.or("count", given.saturating_sub(first_index), Node::integer)?,
+            None => table.required("count")?.integer()?,
+        },
         Some(Indices { range, width }) => {
             let held = (range.size / width) as u32;
             let count = table.or("count", held.saturating_sub(first_index), Node::integer)?;

@@ -1,7 +1,8 @@
 //! A scenario's resources, and the names by which its steps find them.
 
+use super::fields::{Layouts, Owner};
 use std::cell::Cell;
-use std::path::Path;
+use std::collections::HashMap;
 
 use super::node::{Entry, Node, Table, one_of};
 use super::{
@@ -12,7 +13,11 @@ use crate::error::{Place, Result, ensure};
 
 /// What has been read so far, and the names that the rest may use.
 pub(super) struct Context<'a> {
-    pub folder: &'a Path,
+    pub layouts: Option<&'a Layouts>,
+    pub uses_names: Cell<bool>,
+    /// The step that is being read, and what the data that is being read belongs to.
+    pub step: usize,
+    pub owner: Cell<Owner>,
     pub objects: Objects,
     buffers: Vec<Entry<'a>>,
     images: Vec<Entry<'a>>,
@@ -23,10 +28,37 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(table: &Table<'a>, folder: &'a Path) -> Result<Self> {
-        let entries = |key| table.or(key, Vec::new(), Node::entries);
+    /// The scenario's own table comes last. Its resources take the place of imported ones of the same name.
+    pub fn new(tables: &[Table<'a>], layouts: Option<&'a Layouts>) -> Result<Self> {
+        let entries = |key| {
+            let (mut all, mut places) = (Vec::<Entry<'a>>::new(), HashMap::new());
+            for (table, is_own) in tables
+                .iter()
+                .zip(1..)
+                .map(|(table, number)| (table, number == tables.len()))
+            {
+                for entry in table.or(key, Vec::new(), Node::entries)? {
+                    let place = *places.entry(entry.key).or_insert(all.len());
+                    match all.get_mut(place) {
+                        Some(imported) if is_own => *imported = entry,
+                        Some(other) => {
+                            return Err(entry.place.mistake(format!(
+                                "{} also has `{}` in [{key}]",
+                                other.node.part.path.display(),
+                                entry.key
+                            )));
+                        }
+                        None => all.push(entry),
+                    }
+                }
+            }
+            Ok(all)
+        };
         Ok(Self {
-            folder,
+            layouts,
+            uses_names: Cell::new(false),
+            step: 0,
+            owner: Cell::new(Owner::Image),
             objects: Objects::default(),
             buffers: entries("buffers")?,
             images: entries("images")?,
@@ -39,6 +71,8 @@ impl<'a> Context<'a> {
 
     pub fn read_resources(&mut self) -> Result<()> {
         for &Entry { key, node, .. } in &self.buffers {
+            self.owner
+                .set(Owner::Buffer(BufferId(self.objects.buffers.len())));
             let (data, is_uninitialized) = match node.has_key("uninitialized") {
                 true => {
                     let table = node.table(&["size uninitialized"])?;
@@ -47,7 +81,7 @@ impl<'a> Context<'a> {
                         table.required("uninitialized")?.boolean()?,
                     )
                 }
-                false => (Data::read(node, self)?, false),
+                false => (Data::read_with(node, self, "old_address")?, false),
             };
             ensure!(
                 data.size > 0,
@@ -58,8 +92,14 @@ impl<'a> Context<'a> {
                 name: key.to_owned(),
                 data,
                 is_uninitialized,
+                old_address: node
+                    .value
+                    .get("old_address")
+                    .map(|value| Node::new(value, node.part).integer())
+                    .transpose()?,
             });
         }
+        self.owner.set(Owner::Image);
         for &Entry { key, node, .. } in &self.images {
             let image = Image::read(key, node, self)?;
             self.objects.images.push(image);
@@ -141,10 +181,7 @@ impl<'a> Context<'a> {
             node.choice(Sampler::FILTERS),
         ) {
             (Ok(index), _) => Sampler::read(self.samplers[index].node),
-            (_, Ok(filter)) => Ok(Sampler {
-                filter,
-                ..Sampler::default()
-            }),
+            (_, Ok(filter)) => Ok(Sampler::filtering(filter)),
             (Err(unknown), _) => Err(unknown),
         }
     }

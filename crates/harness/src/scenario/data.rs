@@ -2,13 +2,15 @@
 
 use std::fs;
 
+use super::fields::{self, Field};
 use super::node::{Node, Table};
 use super::{BufferId, Context, MAX_BYTES};
 use crate::error::{Place, Result, ensure};
 use crate::scalar::{Class, Scalar};
 
 /// The keys that give contents. A table has at most one of them.
-pub(super) const CONTENT_KEYS: &str = "u8 u16 u32 u64 i8 i16 i32 i64 f16 f32 f64 file address data";
+pub(super) const CONTENT_KEYS: &str =
+    "u8 u16 u32 u64 i8 i16 i32 i64 f16 f32 f64 file address data fields";
 
 const BYTE: Scalar = Scalar {
     class: Class::Unsigned,
@@ -32,8 +34,13 @@ pub(crate) struct Data {
 enum Content {
     Values(Scalar, Vec<u8>),
     File(Vec<u8>),
-    Address { buffer: BufferId, offset: i64 },
+    Address {
+        buffer: BufferId,
+        offset: i64,
+    },
     Parts(Vec<Data>),
+    /// In the order of their offsets, with the bytes of the block that they are in.
+    Fields(Vec<Field>, usize),
 }
 
 impl Default for Content {
@@ -47,6 +54,7 @@ impl Content {
         match self {
             Self::Values(_, bytes) | Self::File(bytes) => bytes.len(),
             Self::Address { .. } => ADDRESS.bytes(),
+            Self::Fields(_, bytes) => *bytes,
             Self::Parts(parts) => parts
                 .iter()
                 .fold(0, |sum, part| sum.saturating_add(part.size)),
@@ -75,10 +83,22 @@ impl Data {
 
     /// Reads a table of data, or a list of them.
     pub(super) fn read(node: Node<'_>, context: &Context<'_>) -> Result<Self> {
+        Self::read_with(node, context, "")
+    }
+
+    /// The same, where the table may also have the words `other_keys`.
+    pub(super) fn read_with(
+        node: Node<'_>,
+        context: &Context<'_>,
+        other_keys: &'static str,
+    ) -> Result<Self> {
         if !node.value.is_table() && !node.value.is_array() {
             return Err(node.expected("data such as { u32 = [1, 2] }"));
         }
-        let table = node.table_or("data", &[CONTENT_KEYS, "repeat size offset"])?;
+        let table = node.table_or(
+            "data",
+            &[CONTENT_KEYS, "block repeat size offset", other_keys],
+        )?;
         if table.get("address").is_none() {
             table.forbid("offset", "without `address`")?;
         }
@@ -86,7 +106,7 @@ impl Data {
         if let Some(node) = table.get("size") {
             let size = node.integer()?;
             ensure!(
-                size >= data.size,
+                size >= data.size || data.is_left_out(context),
                 node.place,
                 "the data takes {} bytes, more than this size",
                 data.size
@@ -104,6 +124,10 @@ impl Data {
     ) -> Result<Self> {
         let content = match table.at_most_one(CONTENT_KEYS)? {
             None => Content::default(),
+            Some(("fields", node)) => {
+                let (fields, bytes) = fields::read(node, table.get("block"), context)?;
+                Content::Fields(fields, bytes)
+            }
             Some(("file", node)) => Content::File(read_file(node, context)?),
             Some(("address", node)) => Content::Address {
                 buffer: context.buffer(node)?,
@@ -114,6 +138,9 @@ impl Data {
                 None => Content::Parts(parts(node, context)?),
             },
         };
+        if table.get("fields").is_none() {
+            table.forbid("block", "without `fields`")?;
+        }
         let repeat = table.or("repeat", 1, Node::integer)?;
         Self {
             size: content.size().saturating_mul(repeat),
@@ -121,7 +148,68 @@ impl Data {
             repeat,
             place: table.place,
         }
-        .within_limit()
+        .within_limit_once_known(context)
+    }
+
+    /// Whether it has fields whose layout is not known yet.
+    pub(super) fn is_left_out(&self, context: &Context<'_>) -> bool {
+        context.layouts.is_none()
+            && match &self.content {
+                Content::Fields(..) => true,
+                Content::Parts(parts) => parts.iter().any(|part| part.is_left_out(context)),
+                _ => false,
+            }
+    }
+
+    /// Until its layout is known it is as large as can be, so that every range fits.
+    fn within_limit_once_known(self, context: &Context<'_>) -> Result<Self> {
+        if self.is_left_out(context) {
+            Ok(Self {
+                size: MAX_BYTES,
+                ..self
+            })
+        } else {
+            self.within_limit()
+        }
+    }
+
+    /// Leaves out what follows the last field that is given.
+    pub(super) fn trim(&mut self) {
+        if let (Content::Fields(fields, _), 1) = (&self.content, self.repeat) {
+            self.size = fields.last().map_or(0, |last| last.offset + last.data.size);
+        }
+    }
+
+    /// The name of the field that starts at `offset`, if it was given by one.
+    pub fn field_at(&self, offset: usize) -> Option<&str> {
+        let Content::Fields(fields, _) = &self.content else {
+            return None;
+        };
+        Some(
+            &fields[fields
+                .binary_search_by_key(&offset, |field| field.offset)
+                .ok()?]
+            .name,
+        )
+    }
+
+    pub(super) fn of_values(scalar: Scalar, node: Node<'_>) -> Result<Self> {
+        let bytes = values(node, scalar)?;
+        Ok(Self {
+            size: bytes.len(),
+            content: Content::Values(scalar, bytes),
+            repeat: 1,
+            place: node.place,
+        })
+    }
+
+    pub(super) fn of_address(buffer: BufferId, offset: i64, place: Place) -> Self {
+        Self {
+            size: ADDRESS.bytes(),
+            content: Content::Address { buffer, offset },
+            repeat: 1,
+            place,
+        }
     }
 
     fn within_limit(self) -> Result<Self> {
@@ -157,6 +245,9 @@ impl Data {
                         &address_of(*buffer).wrapping_add_signed(*past).to_le_bytes(),
                     );
                 }
+                Content::Fields(fields, _) => fields
+                    .iter()
+                    .for_each(|field| field.data.runs(offset + field.offset, address_of, visit)),
                 Content::Parts(parts) => {
                     for part in parts {
                         part.runs(offset, address_of, visit);
@@ -184,7 +275,7 @@ impl Data {
                 .iter()
                 .map(Self::integer_width)
                 .reduce(|a, b| a.filter(|_| a == b))?,
-            Content::File(_) | Content::Address { .. } => None,
+            Content::File(_) | Content::Address { .. } | Content::Fields(..) => None,
         }
     }
 
@@ -192,6 +283,7 @@ impl Data {
         match &self.content {
             Content::Values(..) | Content::File(_) => false,
             Content::Address { .. } => true,
+            Content::Fields(fields, _) => fields.iter().any(|field| field.data.has_address()),
             Content::Parts(parts) => parts.iter().any(Self::has_address),
         }
     }
@@ -211,7 +303,7 @@ fn values(node: Node<'_>, scalar: Scalar) -> Result<Vec<u8>> {
 }
 
 fn read_file(node: Node<'_>, context: &Context<'_>) -> Result<Vec<u8>> {
-    let path = node.path(context.folder)?;
+    let path = node.path()?;
     let unreadable = |error| {
         node.place
             .mistake(format!("cannot read {}: {error}", path.display()))

@@ -7,6 +7,7 @@ use spv_instrument_report::{Check, Severity, Stage};
 use toml::de::DeValue;
 
 use super::data::CONTENT_KEYS;
+use super::fields::Owner;
 use super::node::{Node, Table};
 use super::{BufferRange, Context, Data, ImageId, Objects, shader};
 use crate::error::{Place, Result, ensure};
@@ -86,7 +87,7 @@ impl Expectation {
             }
         } else if has("buffer") {
             buffer(
-                &node.table(&["buffer offset tolerance", CONTENT_KEYS, "repeat"])?,
+                &node.table(&["buffer block offset tolerance", CONTENT_KEYS, "repeat"])?,
                 context,
             )?
         } else if has("image pixel color golden") {
@@ -104,6 +105,9 @@ impl Expectation {
 }
 
 fn buffer(table: &Table<'_>, context: &Context<'_>) -> Result<Expect> {
+    context
+        .owner
+        .set(Owner::Buffer(context.buffer(table.required("buffer")?)?));
     let data = expected_data(table, context)?;
     let offset = table.or("offset", 0, Node::integer)?;
     let range = context.range(table.required("buffer")?, offset, Some(data.size as u64))?;
@@ -116,7 +120,11 @@ fn buffer(table: &Table<'_>, context: &Context<'_>) -> Result<Expect> {
 
 fn expected_data(table: &Table<'_>, context: &Context<'_>) -> Result<Data> {
     let place = table.exactly_one(CONTENT_KEYS)?.1.place;
-    let data = Data::contents(table, context, 0)?;
+    let mut data = Data::contents(table, context, 0)?;
+    data.trim();
+    if data.is_left_out(context) {
+        data.size = 1;
+    }
     ensure!(
         data.size > 0,
         place,
@@ -189,6 +197,12 @@ impl ImageExpectation {
             .image
             .ok_or_else(|| place.mistake("expected `image`, as this step has no colour target"))?];
         ensure!(
+            !image.texel.is_opaque(),
+            place,
+            "the texels of {} cannot be read; sample the image into another",
+            image.texel.format
+        );
+        ensure!(
             image.samples == 1,
             place,
             "a multisampled image cannot be read; `resolve` it into another"
@@ -246,10 +260,13 @@ impl ImageExpectation {
                 ImageTest::Color(value.list(Node::float)?)
             }
             "golden" => ImageTest::Golden {
-                path: value.path(context.folder)?,
+                path: value.path()?,
                 max_pixels: table.or("max_pixels", 0, Node::integer)?,
             },
-            _ => ImageTest::Texels(expected_data(&table, context)?),
+            _ => {
+                context.owner.set(Owner::Image);
+                ImageTest::Texels(expected_data(&table, context)?)
+            }
         };
         Ok(Self {
             image: table.optional("image", |name| context.image(name))?,

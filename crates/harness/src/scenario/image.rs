@@ -37,6 +37,7 @@ impl Image {
         place: Place,
     ) -> Result<Self> {
         let texel = Texel::of(format)
+            .or_else(|| Texel::opaque(format))
             .ok_or_else(|| place.mistake(format!("images cannot have the format {format}")))?;
         Ok(Self {
             name: name.to_owned(),
@@ -60,7 +61,7 @@ impl Image {
         ])?;
         let mut image = Self::plain(
             name,
-            table.or("format", RGBA8, Node::format)?,
+            table.or("format", RGBA8, Node::image_format)?,
             [1, 1],
             node.place,
         )?;
@@ -70,6 +71,9 @@ impl Image {
         image.samples = table.or("samples", 1, Node::positive)?;
         image.clear = table.or("clear", image.clear, color)?;
         table.forbid("address", "in an image")?;
+        if image.texel.is_opaque() {
+            table.forbid("clear samples", "with this format")?;
+        }
         let is_png = |node: &Node<'_>| {
             node.string()
                 .is_ok_and(|name| name.to_ascii_lowercase().ends_with(".png"))
@@ -98,7 +102,7 @@ impl Image {
 
     fn load_png(&mut self, file: Node<'_>, table: &Table<'_>, context: &Context<'_>) -> Result<()> {
         table.forbid("repeat", "with a PNG")?;
-        let path = file.path(context.folder)?;
+        let path = file.path()?;
         let picture = Picture::read(&path).map_err(|error| {
             file.place
                 .mistake(format!("cannot read {}: {error}", path.display()))
@@ -173,10 +177,15 @@ impl Image {
 
     /// The bytes of one level, with all its layers.
     pub fn level_bytes(&self, level: u32) -> usize {
-        let factors = self
-            .level_size(level)
-            .into_iter()
-            .chain([self.layers, self.samples]);
+        let ([width, height, depth], [across, down]) = (self.level_size(level), self.texel.block);
+        let factors = [
+            width.div_ceil(across),
+            height.div_ceil(down),
+            depth,
+            self.layers,
+            self.samples,
+        ]
+        .into_iter();
         factors.fold(self.texel.bytes, |bytes, factor| {
             bytes.saturating_mul(factor as usize)
         })

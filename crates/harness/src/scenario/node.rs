@@ -1,7 +1,7 @@
 //! Reads TOML values so that each mistake has a place and says what was expected there.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use ash::vk;
@@ -10,6 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::error::{Place, Result, Stop, ensure};
+use crate::file::Part;
 use crate::scalar::Number;
 
 /// A value and where it stands.
@@ -17,13 +18,16 @@ use crate::scalar::Number;
 pub(super) struct Node<'a> {
     pub value: &'a DeValue<'a>,
     pub place: Place,
+    /// The file that it is in.
+    pub part: &'a Part,
 }
 
 impl<'a> Node<'a> {
-    pub fn new(value: &'a Spanned<DeValue<'a>>) -> Self {
+    pub fn new(value: &'a Spanned<DeValue<'a>>, part: &'a Part) -> Self {
         Self {
             value: value.get_ref(),
-            place: Place(value.span().start),
+            place: Place(part.base + value.span().start),
+            part,
         }
     }
 
@@ -104,7 +108,10 @@ impl<'a> Node<'a> {
     /// The items of a list. Any other value is a list of one.
     pub fn items(self) -> Vec<Self> {
         match self.value.as_array() {
-            Some(items) => items.iter().map(Self::new).collect(),
+            Some(items) => items
+                .iter()
+                .map(|item| Self::new(item, self.part))
+                .collect(),
             None => vec![self],
         }
     }
@@ -159,10 +166,18 @@ impl<'a> Node<'a> {
         format.ok_or_else(|| self.expected("an uncompressed Vulkan format such as R32G32_SFLOAT"))
     }
 
-    /// A path from `folder`, with either kind of slash.
-    pub fn path(self, folder: &Path) -> Result<PathBuf> {
+    /// Like [`Self::format`], or a compressed one.
+    pub fn image_format(self) -> Result<Format> {
+        let format = self.value.as_str().and_then(|name| {
+            Format::from_name(name).or_else(|| Format::compressed_from_name(name))
+        });
+        format.ok_or_else(|| self.expected("a Vulkan format such as R8G8B8A8_UNORM"))
+    }
+
+    /// A path from its file's folder, with either kind of slash.
+    pub fn path(self) -> Result<PathBuf> {
         Ok(crate::paths::tidy(
-            folder.join(self.string()?.replace('\\', "/")),
+            self.part.folder().join(self.string()?.replace('\\', "/")),
         ))
     }
 
@@ -170,7 +185,7 @@ impl<'a> Node<'a> {
     pub fn entries(self) -> Result<Vec<Entry<'a>>> {
         self.value
             .as_table()
-            .map(entries)
+            .map(|table| entries(table, self.part))
             .ok_or_else(|| self.expected("a table"))
     }
 
@@ -195,18 +210,19 @@ impl<'a> Node<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
     pub key: &'a str,
     pub place: Place,
     pub node: Node<'a>,
 }
 
-pub(super) fn entries<'a>(table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
+pub(super) fn entries<'a>(table: &'a DeTable<'a>, part: &'a Part) -> Vec<Entry<'a>> {
     let mut entries: Vec<_> = (table.iter())
         .map(|(key, value)| Entry {
             key: key.get_ref(),
-            place: Place(key.span().start),
-            node: Node::new(value),
+            place: Place(part.base + key.span().start),
+            node: Node::new(value, part),
         })
         .collect();
     entries.sort_by_key(|entry| entry.place.0);

@@ -24,6 +24,8 @@ pub(crate) struct Buffer {
     pub data: Data,
     /// Whether its zeroes stand for whatever new memory holds.
     pub is_uninitialized: bool,
+    /// Where it lay in the program that it was captured from.
+    pub old_address: Option<u64>,
 }
 
 /// Bytes that lie within a buffer.

@@ -8,6 +8,8 @@ use super::node::{COMPARISONS, Node, Table};
 use super::{Context, DEPTH32, Image, ImageId, ImageRange};
 use crate::error::{Place, Result, ensure};
 
+const DEPTH_STENCIL: spv_instrument_report::Format =
+    spv_instrument_report::Format(vk::Format::D32_SFLOAT_S8_UINT.as_raw() as u32);
 const DEFAULT_SIZE: [u32; 2] = [64, 64];
 
 #[derive(Debug)]
@@ -18,6 +20,11 @@ pub(crate) struct Raster {
     /// By location. The fragment shader's outputs fill this in when the scenario names none.
     pub colors: Vec<ColorTarget>,
     pub depth: Option<DepthTarget>,
+    /// For front and back faces. The values lie in the depth target.
+    pub stencil: Option<[vk::StencilOpState; 2]>,
+    /// Without them, all of `size`.
+    pub viewport: Option<vk::Viewport>,
+    pub scissor: Option<vk::Rect2D>,
     /// The blending of targets that have none of their own.
     pub blend: vk::PipelineColorBlendAttachmentState,
     /// The colour that unnamed targets start with.
@@ -49,7 +56,8 @@ pub(crate) struct DepthTarget {
 }
 
 impl Raster {
-    pub(super) const KEYS: &str = "color depth size blend clear cull front_face";
+    pub(super) const KEYS: &str =
+        "color depth stencil viewport scissor size blend clear cull front_face";
 
     pub(super) fn read(step: &Table<'_>, context: &mut Context<'_>) -> Result<Self> {
         const CULLS: &[(&str, vk::CullModeFlags)] = &[
@@ -67,6 +75,9 @@ impl Raster {
             layers: 1,
             colors: Vec::new(),
             depth: None,
+            stencil: step.optional("stencil", super::stencil::read)?,
+            viewport: step.optional("viewport", viewport)?,
+            scissor: step.optional("scissor", scissor)?,
             blend: step.or("blend", UNBLENDED, blend)?,
             clear: step.optional("clear", color)?,
             cull: step.or("cull", vk::CullModeFlags::NONE, |node| node.choice(CULLS))?,
@@ -83,6 +94,18 @@ impl Raster {
         {
             raster.depth = Some(raster.depth_target(node, context)?);
             raster.fit(size, context)?;
+        }
+        if let Some(node) = step.get("stencil") {
+            let has_values = raster.depth.is_some_and(|depth| {
+                context.objects[depth.target.range.image]
+                    .texel
+                    .has_stencil()
+            });
+            ensure!(
+                has_values,
+                node.place,
+                "`stencil` needs `depth = true`, or a depth image of a format such as D32_SFLOAT_S8_UINT"
+            );
         }
         Ok(raster)
     }
@@ -171,9 +194,15 @@ impl Raster {
         let table = node.table_or("image", &["image level layer layers clear compare write"])?;
         let image = match table.get("image").filter(|node| !node.value.is_bool()) {
             Some(name) => context.image(name)?,
-            None => context
-                .objects
-                .add_image(self.unnamed_image("depth", DEPTH32, node.place)?),
+            None => context.objects.add_image(self.unnamed_image(
+                "depth",
+                if self.stencil.is_some() {
+                    DEPTH_STENCIL
+                } else {
+                    DEPTH32
+                },
+                node.place,
+            )?),
         };
         ensure!(
             context.objects[image].texel.is_depth(),
@@ -188,6 +217,53 @@ impl Raster {
             write: table.or("write", true, Node::boolean)?,
         })
     }
+}
+
+fn viewport(node: Node<'_>) -> Result<vk::Viewport> {
+    let numbers = node.list(|item| Ok(item.float()? as f32))?;
+    let [x, y, width, height, min_depth, max_depth] = match numbers[..] {
+        [x, y, width, height] => [x, y, width, height, 0.0, 1.0],
+        _ => numbers.try_into().map_err(|_| {
+            node.expected("x, y, width and height, and perhaps the least and greatest depth")
+        })?,
+    };
+    let is_valid = width > 0.0
+        && [x, y, width, height]
+            .iter()
+            .all(|number| number.abs() <= 32768.0)
+        && [min_depth, max_depth]
+            .iter()
+            .all(|depth| (0.0..=1.0).contains(depth));
+    ensure!(
+        is_valid,
+        node.place,
+        "a viewport has a width above 0, numbers up to 32768, and depths from 0 to 1"
+    );
+    Ok(vk::Viewport {
+        x,
+        y,
+        width,
+        height,
+        min_depth,
+        max_depth,
+    })
+}
+
+fn scissor(node: Node<'_>) -> Result<vk::Rect2D> {
+    let [x, y, width, height]: [u16; 4] = node
+        .list(Node::integer)?
+        .try_into()
+        .map_err(|_| node.expected("x, y, width and height"))?;
+    Ok(vk::Rect2D {
+        offset: vk::Offset2D {
+            x: x.into(),
+            y: y.into(),
+        },
+        extent: vk::Extent2D {
+            width: width.into(),
+            height: height.into(),
+        },
+    })
 }
 
 impl Target {

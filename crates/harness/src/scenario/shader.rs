@@ -1,6 +1,6 @@
 //! A step's `shaders`, and how sources among them are compiled.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use spv_instrument_report::Stage;
 use toml::de::DeValue;
@@ -41,7 +41,7 @@ impl Default for Compilation {
 
 impl Compilation {
     /// These options, changed by the keys of `table`.
-    pub(super) fn with(&self, table: &Table<'_>, folder: &Path) -> Result<Self> {
+    pub(super) fn with(&self, table: &Table<'_>) -> Result<Self> {
         const TARGETS: &[(&str, u8)] = &[
             ("vulkan1.0", 0),
             ("vulkan1.1", 1),
@@ -61,7 +61,7 @@ impl Compilation {
         Ok(Self {
             defines: kept.chain(&own).cloned().collect(),
             include: [
-                table.list("include", |node| node.path(folder))?,
+                table.list("include", |node| node.path())?,
                 self.include.clone(),
             ]
             .concat(),
@@ -120,7 +120,6 @@ impl ShaderFile {
         node: Node<'_>,
         entries: &[String],
         compilation: &Compilation,
-        folder: &Path,
     ) -> Result<Self> {
         let table = node.table_or(
             "file",
@@ -128,13 +127,13 @@ impl ShaderFile {
         )?;
         let file = table.required("file")?;
         Ok(Self {
-            name: file.string()?.replace('\\', "/"),
-            path: file.path(folder)?,
+            name: file.part.prefix.clone() + &file.string()?.replace('\\', "/"),
+            path: file.path()?,
             entries: table.or("entry", entries.to_vec(), |node| {
                 node.list(Node::owned_string)
             })?,
             stage: table.optional("stage", stage)?,
-            compilation: compilation.with(&table, folder)?,
+            compilation: compilation.with(&table)?,
             place: node.place,
         })
     }

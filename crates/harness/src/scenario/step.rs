@@ -1,7 +1,5 @@
 //! One `[[step]]`: a pipeline, what it reads and one command.
 
-use std::path::Path;
-
 use spv_instrument_report::{Breakpoint, Checks};
 
 use super::command::ASSEMBLY_KEYS;
@@ -25,7 +23,7 @@ pub(crate) struct Inherited {
 impl Inherited {
     pub(super) const KEYS: &str = "checks eager break defines include target_env debug_info";
 
-    pub(super) fn with(&self, table: &Table<'_>, folder: &Path) -> Result<Self> {
+    pub(super) fn with(&self, table: &Table<'_>) -> Result<Self> {
         Ok(Self {
             checks: table.optional("checks", checks)?.or(self.checks),
             eager: table.optional("eager", Node::boolean)?.or(self.eager),
@@ -34,7 +32,7 @@ impl Inherited {
                 table.list("break", |node| Ok((node.parsed()?, node.place)))?,
             ]
             .concat(),
-            compilation: self.compilation.with(table, folder)?,
+            compilation: self.compilation.with(table)?,
         })
     }
 }
@@ -81,7 +79,7 @@ impl Step {
     ) -> Result<Self> {
         let table = node.table(&[
             "name shaders entry bindings push_constants specialization",
-            "vertex_buffers draw dispatch draw_mesh trace_rays expect free barrier",
+            "vertex_buffers vertex_data instance_data draw dispatch draw_mesh trace_rays expect free barrier",
             Raster::KEYS,
             ASSEMBLY_KEYS,
             Inherited::KEYS,
@@ -92,11 +90,13 @@ impl Step {
         }
         let free = table.list("free", |name| context.live_buffer(name))?;
         context.freed.extend(&free);
-        let options = inherited.with(&table, context.folder)?;
+        let options = inherited.with(&table)?;
         let entries = table.list("entry", Node::owned_string)?;
-        let shader = |node| ShaderFile::read(node, &entries, &options.compilation, context.folder);
+        let shader = |node| ShaderFile::read(node, &entries, &options.compilation);
         let shaders = table.required("shaders")?.list(shader)?;
-        let action = Action::read(&table, context)?;
+        let mut vertex_buffers = VertexBuffer::read_all(&table, context)?;
+        let vertices = super::vertex_data::read(&table, context, &mut vertex_buffers)?;
+        let action = Action::read(&table, context, vertices)?;
         let raster = if action.rasterizes() {
             Some(Raster::read(&table, context)?)
         } else {
@@ -111,8 +111,11 @@ impl Step {
             shaders,
             constants: table.or("specialization", Vec::new(), constants)?,
             bindings: bindings(&table, context)?,
-            push_constants: table.optional("push_constants", |node| Data::read(node, context))?,
-            vertex_buffers: VertexBuffer::read_all(&table, context)?,
+            push_constants: table.optional("push_constants", |node| {
+                context.owner.set(super::fields::Owner::PushConstants);
+                Data::read(node, context)
+            })?,
+            vertex_buffers,
             action,
             raster,
             expect: table.list("expect", |node| Expectation::read(node, context))?,

@@ -1,6 +1,7 @@
 //! Writes a scenario to start from, going by what shaders declare.
 
 mod resources;
+mod values;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -134,7 +135,7 @@ impl Starter {
             self.bindings(entries)?,
             self.push_constants(entries).unwrap_or_default(),
             specialization(entries).unwrap_or_default(),
-            self.vertex_buffers(entries),
+            vertex_data(entries),
             format!("{command}\n# expect = [{}]\n", self.hint(command)),
         ];
         self.steps.push(parts.concat());
@@ -160,22 +161,17 @@ impl Starter {
         let block = variables
             .filter_map(|variable| entry.module.variable_type(variable))
             .find_map(|(class, ty)| (class == StorageClass::PushConstant).then_some(ty));
-        let data = self.resources.block(entry.module, block, bytes(&entry));
+        let data = self
+            .resources
+            .block(entry.module, block?, resources::elements(entries), false);
         Some(format!("push_constants = {data}\n"))
-    }
-
-    fn vertex_buffers(&mut self, entries: &[&Entry<'_>]) -> String {
-        let vertex = entries.iter().filter(|entry| entry.stage == Stage::Vertex);
-        let inputs = vertex.flat_map(|entry| &entry.interface.inputs).enumerate();
-        let buffer = |(index, input)| self.resources.vertex_buffer(input, index == 0);
-        list("vertex_buffers", inputs.filter_map(buffer).collect())
     }
 
     /// An expectation that suits the command.
     fn hint(&self, command: &str) -> String {
         match self.resources.first_buffer() {
             Some(name) if command.starts_with("dispatch") => {
-                format!("{{ buffer = \"{name}\", u32 = [0, 0] }}")
+                format!("{{ buffer = \"{name}\", fields = {{ ... }} }}")
             }
             _ if command.starts_with("draw") => {
                 let step = self.steps.len();
@@ -184,6 +180,33 @@ impl Starter {
             _ => "{ printf = \"...\" }".to_owned(),
         }
     }
+}
+
+fn vertex_data(entries: &[&Entry<'_>]) -> String {
+    let inputs = Vec::from_iter(
+        entries
+            .iter()
+            .filter(|entry| entry.stage == Stage::Vertex)
+            .flat_map(|entry| &entry.interface.inputs),
+    );
+    let line = |(index, input): (usize, &&spv_instrument_ir::StageVariable)| {
+        let is_unique = inputs
+            .iter()
+            .filter(|other| other.name == input.name)
+            .count()
+            == 1;
+        let name = input
+            .name
+            .clone()
+            .filter(|name| is_unique && !name.is_empty())
+            .unwrap_or_else(|| input.locations.start.to_string());
+        Some(format!(
+            "vertex_data.{} = {}\n",
+            values::key(&name),
+            values::vertices(input, index == values::position(&inputs))?
+        ))
+    };
+    inputs.iter().enumerate().filter_map(line).collect()
 }
 
 fn specialization(entries: &[&Entry<'_>]) -> Option<String> {

@@ -4,9 +4,9 @@ use spv_instrument_ir::spirv::Dim;
 use spv_instrument_ir::{self as ir, Id, Module, ResourceKind, Type};
 use spv_instrument_report::Format;
 
-use super::Entry;
+use super::{Entry, values::Filler};
 use crate::plan::{Declared, default_format};
-use crate::scalar::{Class, class_of};
+
 use crate::scenario::DEPTH32;
 
 /// The least number of elements that a runtime-sized array gets.
@@ -109,84 +109,30 @@ impl Resources {
             (
                 block_bytes(module, each.ty, elements(entries)),
                 module,
-                each.ty,
+                each,
             )
         });
-        let data = sized
-            .max_by_key(|sized| sized.0)
-            .map(|(size, module, ty)| self.block(module, Some(ty), size));
+        let data = sized.max_by_key(|sized| sized.0).map(|(_, module, each)| {
+            self.block(module, each.ty, elements(entries), each.is_writable(module))
+        });
         self.add("buffers", wanted, data.unwrap_or_default())
     }
 
-    /// `size` zeroed bytes, but for members that are pointers: each gets a buffer to point at.
-    pub fn block(&mut self, module: &Module, ty: Option<Id>, size: u64) -> String {
-        let (mut parts, mut end) = (Vec::new(), 0);
-        for (index, member) in (0..).map_while(|index| Some((index, module.member(ty?, index)?))) {
-            let Some(gap) = member
-                .offset
-                .checked_sub(end)
-                .filter(|_| matches!(module.ty(member.part.ty), Type::Pointer { .. }))
-            else {
-                continue;
-            };
-            let name = ty.and_then(|ty| module.member_name(ty, index));
-            let wanted = name_or(name, "pointee".to_owned());
-            let pointee = self.add("buffers", &wanted, zeroed(POINTEE_BYTES));
-            parts.extend((gap > 0).then(|| zeroed(gap.into())));
-            parts.push(format!("{{ address = \"{pointee}\" }}"));
-            end = member.offset.saturating_add(8);
+    /// A block by its fields. Each pointer in it gets a buffer to point at.
+    pub fn block(&mut self, module: &Module, ty: Id, elements: u64, is_written: bool) -> String {
+        let mut pointee = |name: &str| self.add("buffers", name, zeroed(POINTEE_BYTES));
+        match (Filler {
+            module,
+            elements,
+            count: if is_written { 0 } else { elements },
+            pointee: &mut pointee,
+            fields: 0,
+        })
+        .value(ty, "data", 0)
+        {
+            Some(fields) => format!("{{ fields = {fields} }}"),
+            None => zeroed(block_bytes(module, ty, elements)),
         }
-        match parts.as_slice() {
-            [] => zeroed(size),
-            parts => format!("{{ data = [{}], size = {size} }}", parts.join(", ")),
-        }
-    }
-
-    /// Three vertices. The first input is taken for a position, and gets a triangle.
-    pub fn vertex_buffer(&mut self, input: &ir::StageVariable, is_first: bool) -> Option<String> {
-        let (scalar, components) = input.components?;
-        let (class, bits, components) =
-            (class_of(scalar), scalar.width(), components.min(4) as usize);
-        let encoding = match class {
-            Class::Float => "SFLOAT",
-            Class::Signed => "SINT",
-            Class::Unsigned => "UINT",
-        };
-        let format: String = "RGBA"
-            .chars()
-            .take(components)
-            .map(|channel| format!("{channel}{bits}"))
-            .collect();
-        let bytes = components * bits as usize / 8;
-        let locations = input
-            .locations
-            .clone()
-            .step_by(bytes.div_ceil(16).max(1))
-            .take(64);
-        let attribute = |(column, location)| {
-            format!(
-                "{{ location = {location}, format = \"{format}_{encoding}\", offset = {} }}",
-                column * bytes
-            )
-        };
-        let attributes: Vec<_> = locations.enumerate().map(attribute).collect();
-        let stride = attributes.len() * bytes;
-        let data = if is_first && class == Class::Float && attributes.len() == 1 {
-            let corners = [[-1, -1, 0, 1], [1, -1, 0, 1], [0, 1, 0, 1]]
-                .map(|corner| corner[..components].to_vec());
-            format!("{{ f{bits} = {corners:?} }}")
-        } else {
-            zeroed(3 * stride as u64)
-        };
-        let wanted = name_or(
-            input.name.clone(),
-            format!("location{}", input.locations.start),
-        );
-        Some(format!(
-            "{{ buffer = \"{}\", stride = {stride}, attributes = [{}] }}",
-            self.add("buffers", &wanted, data),
-            attributes.join(", ")
-        ))
     }
 }
 
@@ -210,7 +156,7 @@ fn image(ty: Option<ir::ImageType>, format: Format) -> String {
 }
 
 /// Enough for each invocation of one workgroup to have its own.
-fn elements(entries: &[&Entry<'_>]) -> u64 {
+pub(super) fn elements(entries: &[&Entry<'_>]) -> u64 {
     let sizes = entries
         .iter()
         .filter_map(|entry| entry.interface.workgroup_size);
