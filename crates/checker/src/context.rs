@@ -128,7 +128,12 @@ impl Context {
 
     /// Whether the contents of descriptor buffers and heaps are needed.
     pub const fn reads_descriptors(&self) -> bool {
-        self.has_shadow()
+        self.has_shadow() || self.captures()
+    }
+
+    #[inline]
+    pub const fn captures(&self) -> bool {
+        self.settings.capture_bytes.is_some() && self.route.is_ok()
     }
 
     pub fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {

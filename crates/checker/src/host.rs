@@ -29,6 +29,8 @@ pub struct Settings {
     pub watches: bool,
     /// Whether [`Results`] come with their buffers.
     pub dumps: bool,
+    /// If commands with findings are captured: the most memory for the copies that this takes.
+    pub capture_bytes: Option<u32>,
     /// Whether mapping memory does not count as writing it, as the host says which buffers it has written.
     pub ignores_mappings: bool,
     /// Whether any shader comes instrumented for the set route.
@@ -36,6 +38,8 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The default of [`capture_bytes`](Self::capture_bytes), and the most that a scenario can hold.
+    pub const DEFAULT_CAPTURE_BYTES: u32 = 1 << 30;
     /// The default of [`shadow_bytes`](Self::shadow_bytes).
     pub const DEFAULT_SHADOW_BYTES: u32 = 2 << 30;
 
@@ -67,6 +71,8 @@ pub struct Results {
     pub dumps: Vec<Dump>,
     /// How many executions of command buffers this is the last of.
     pub finished: u32,
+    /// The findings whose commands can now be captured.
+    pub(crate) to_capture: Vec<(Arc<crate::capture::Candidate>, Finding)>,
 }
 
 /// A results buffer, and the manifests that decode it.
@@ -93,6 +99,16 @@ pub trait Observer: Send + Sync {
 
     /// Names the submission that is to blame if the process ends now.
     fn stall(&self, _submission: String) {}
+
+    /// Keeps a capture: a name for it, its scenario, and the files beside that. Gives where the scenario is.
+    fn capture(
+        &self,
+        _name: &str,
+        _scenario: &str,
+        _files: &[(String, Vec<u8>)],
+    ) -> std::io::Result<std::path::PathBuf> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
 
     /// What one submission found.
     fn results(&self, results: Results);

@@ -9,6 +9,7 @@
 //! | `state` | The application's objects, and what a command buffer has bound |
 //! | `pipelines` | Instruments shaders as pipelines and shader objects are made |
 //! | `checks` | The host's side of each check |
+//! | `capture` | Copies what a command can reach, and writes it as a scenario if it has a finding |
 //! | `commands` | Gives each draw its block, and reads the results |
 //! | `queues` | Notices that work is done |
 //! | `device`, `command_buffers`, `hooks` | Finds all that from a handle, for every intercepted command |
@@ -17,6 +18,7 @@
 
 #![doc(hidden)]
 
+mod capture;
 mod checks;
 mod command_buffers;
 mod commands;

@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use crate::ffi::{Function, erase};
 
 /// The hooks are declared in so many groups, of at most so many each.
-pub const GROUPS: usize = 15;
+pub const GROUPS: usize = 16;
 pub const HOOKS_PER_GROUP: usize = 48;
 
 /// By the number of the hook. Each is looked up when its hook is first called.

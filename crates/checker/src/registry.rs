@@ -49,6 +49,22 @@ impl<K: Copy + Eq + Hash, V> Registry<K, V> {
         self.shard(key).read().get(&key).map(read)
     }
 
+    /// What `choose` gives for each record, in no order.
+    pub fn collect<T>(&self, choose: impl Fn(K, &V) -> Option<T>) -> Vec<T> {
+        self.0
+            .iter()
+            .flat_map(|shard| {
+                Vec::from_iter(
+                    shard
+                        .0
+                        .read()
+                        .iter()
+                        .filter_map(|(&key, value)| choose(key, value)),
+                )
+            })
+            .collect()
+    }
+
     pub fn update<T>(&self, key: K, update: impl FnOnce(&mut V) -> T) -> Option<T> {
         self.shard(key).write().get_mut(&key).map(update)
     }

@@ -74,6 +74,8 @@ settings! {
     ONLY "only" Kind::Pattern, "" "Report only on pipelines and shaders whose name or hash matches this regular expression"
     ABORT "abort" Kind::Switch, "false" "Abort the program after the first error"
     DUMP "dump" Kind::Folder, "" "Write each original and instrumented shader, and its manifest, to this folder"
+    CAPTURE "capture" Kind::Folder, "" "Write each draw or dispatch that has a new finding to this folder, as a scenario"
+    CAPTURE_BYTES "capture_bytes" Kind::Bytes, "1073741824" "The most memory for copies of what commands can reach, and so the most in one capture"
     RECORD_BYTES "record_bytes" Kind::Bytes, "0" "The bytes for findings in each results buffer; 0 grows with the commands"
     PRINTF_BYTES "printf_bytes" Kind::Bytes, "16777216" "The bytes for printf lines in each results buffer"
     SHADOW_BYTES "shadow_bytes" Kind::Bytes, "2147483648" "The most memory for following accesses under buffer-race and uninitialized"

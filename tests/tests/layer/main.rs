@@ -7,6 +7,7 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
 mod address_commands;
+mod captures;
 mod coverage_of_commands;
 mod descriptor_model;
 mod descriptor_places;

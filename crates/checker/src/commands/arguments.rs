@@ -15,6 +15,7 @@ use super::{
     recorder::Recorder,
 };
 use crate::{
+    capture::Work,
     checks::{
         Command,
         indirect_args::{self, Checked, Condition, Indirect, Transfer},
@@ -84,6 +85,15 @@ impl Recorder {
         self.add_arguments(point, |checked, command, index, condition| {
             checked.add_indirect(command, (kind, index), condition, indirect)
         });
+        let work = || {
+            if point == Point::RayTracing {
+                Work::TRACE
+            } else {
+                Work::Indirect(indirect)
+            }
+        };
+        // SAFETY: the command is about to be recorded.
+        unsafe { self.capture(kind, point, work) };
         if self.contents.arguments.pass == Pass::Outside && point != Point::Graphics {
             // SAFETY: the command buffer is recording, outside any pass.
             unsafe { self.copy_arguments() };
@@ -140,7 +150,10 @@ impl Recorder {
                     .get_or_insert(contents.next_command);
             }
             // SAFETY: the pass has ended.
-            unsafe { self.copy_arguments() };
+            unsafe {
+                self.copy_arguments();
+                self.capture_after_pass();
+            }
         }
     }
 
@@ -157,6 +170,11 @@ impl Recorder {
         }
         let arguments = &mut self.contents.arguments;
         arguments.waiting.extend_from_slice(&secondary.waiting);
+        self.contents
+            .capturing
+            .after
+            .waiting
+            .extend_from_slice(&secondary.waiting_copies);
         if secondary.suspension != Suspension::Untouched {
             if arguments.pass == Pass::Outside {
                 arguments.pass = if resumes { Pass::Outer } else { Pass::Own };

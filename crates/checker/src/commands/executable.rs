@@ -11,6 +11,7 @@ use spv_instrument_report::{Finding, Gap, Gaps, Notice};
 use spv_instrument_runtime::{AddressPin, Recording};
 
 use crate::{
+    capture::{Candidate, Copy},
     checks::{
         self, Origin,
         indirect_args::{Checked, Transfer},
@@ -48,6 +49,10 @@ pub struct Executable {
     pub epilogue: Option<vk::CommandBuffer>,
     pub label_change: LabelChange,
     pub script: Arc<Script>,
+    /// Its commands as they would be captured, the copies that it makes for them, and those that it leaves to its primary.
+    pub candidates: Vec<Arc<Candidate>>,
+    pub _copies: Vec<Arc<Copy>>,
+    pub waiting_copies: Vec<Arc<Copy>>,
     /// The secondaries that it executes, each with the labels at that place.
     pub secondaries: Vec<(LabelChange, Arc<Self>)>,
     /// These two count its secondaries too.
@@ -73,6 +78,8 @@ pub struct Progress {
     /// When to read the running executions next, once they have written anything.
     next_look: Option<Instant>,
     tracing: Option<Tracing>,
+    /// The findings of draws whose copies may not be made yet.
+    to_capture: Vec<(Arc<Candidate>, Finding)>,
     /// That of its latest submission.
     ticket: Option<Ticket>,
 }
@@ -274,6 +281,22 @@ impl Executable {
                 finding.command.buffer.clone_from(&name);
             }
         }
+        for finding in &readback.findings {
+            if let Ok(place) = self
+                .candidates
+                .binary_search_by_key(&finding.command.index, |candidate| candidate.index)
+            {
+                progress
+                    .to_capture
+                    .push((Arc::clone(&self.candidates[place]), finding.clone()));
+            }
+        }
+        let is_done = progress.pending == 0;
+        results
+            .to_capture
+            .extend(progress.to_capture.extract_if(.., |(candidate, _)| {
+                is_done || candidate.kind.name().contains("Dispatch")
+            }));
         results.submission = progress.submission;
         results.findings.append(&mut readback.findings);
         results.notices.append(&mut readback.notices);

@@ -2,6 +2,7 @@
 
 mod actions;
 mod arguments;
+mod capturing;
 mod descriptors;
 mod executable;
 mod pushes;
@@ -10,5 +11,6 @@ mod script;
 
 pub use actions::Action;
 pub use arguments::epilogues;
+pub use capturing::targets_of;
 pub use executable::{Executable, Run};
 pub use recorder::Recorder;

@@ -31,6 +31,7 @@ pub(super) struct Contents {
     /// Whether a hook has panicked, after which nothing is known of what is bound.
     pub has_panicked: bool,
     pub arguments: Arguments,
+    pub capturing: super::capturing::Capturing,
     pub draft: super::script::Draft,
     simultaneous: bool,
     pub suspension: Suspension,
@@ -118,6 +119,7 @@ impl Recorder {
             mut recording,
             arguments,
             draft,
+            capturing,
             next_command,
             simultaneous,
             suspension,
@@ -150,6 +152,8 @@ impl Recorder {
             || suspension != Suspension::Untouched
             || !log.labels.is_balanced()
             || !draft.script.events.is_empty()
+            || !capturing.recorded.is_empty()
+            || !capturing.after.waiting.is_empty()
         {
             self.executable = Some(Arc::new(Executable {
                 name: Arc::clone(&self.name),
@@ -164,6 +168,9 @@ impl Recorder {
                 epilogue: self.epilogue,
                 script: Arc::new(draft.script),
                 waiting: arguments.waiting,
+                waiting_copies: capturing.after.waiting,
+                _copies: capturing.recorded,
+                candidates: capturing.candidates,
                 progress: Progress::new(log, recording, arguments.checked).into(),
             }));
         }
@@ -226,6 +233,9 @@ impl Recorder {
     ) {
         self.bound.shaders[point as usize].bind(stages, shaders.clone());
         self.bound.vertex.generation += 1;
+        if let Some(fixed) = shaders.as_ref().and_then(|shaders| shaders.fixed.as_ref()) {
+            self.bound.fixed.get_or_insert_default().overlay(fixed);
+        }
         self.bound.sets.reserve(
             &self.state.context,
             point,

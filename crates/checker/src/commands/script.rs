@@ -13,7 +13,7 @@ use crate::{
             Command, Covers, Dependency, Event, Footprint, Region, Script, Stage, Stages, Traced,
         },
     },
-    state::{LabelChange, Mode, Place, Point, State, SubpassDependency},
+    state::{LabelChange, Mode, Place, Point, RenderPass, State, SubpassDependency},
 };
 
 #[derive(Default)]
@@ -22,8 +22,8 @@ pub(super) struct Draft {
     /// The labels as they stand, until they change.
     pub labels: OnceCell<Arc<LabelChange>>,
     transfers: u32,
-    /// The dependencies of the render pass, and the subpass that it is in.
-    pass: Option<(Arc<[SubpassDependency]>, u32)>,
+    /// The render pass, and the subpass that it is in.
+    pass: Option<(Arc<RenderPass>, u32)>,
 }
 
 impl Recorder {
@@ -70,6 +70,7 @@ impl Recorder {
             index,
             labels: Arc::clone(labels),
             shaders: None,
+            candidate: None,
             own: Vec::new(),
             traced: 0..0,
         }
@@ -201,33 +202,28 @@ impl Recorder {
     }
 
     pub fn begin_subpasses(&mut self, pass: vk::RenderPass) {
-        if self.state.context.has_shadow() {
-            self.contents.draft.pass = self
-                .state
-                .render_passes
-                .get(pass)
-                .map(|dependencies| (dependencies, 0));
+        if self.state.context.reads_descriptors() {
+            self.contents.draft.pass = self.state.render_passes.get(pass).map(|pass| (pass, 0));
             self.enter_subpass(|_| 0);
         }
     }
 
     /// `next` gives the subpass that follows, which is `VK_SUBPASS_EXTERNAL` at the end.
     pub fn enter_subpass(&mut self, next: impl FnOnce(u32) -> u32) {
-        if let Some((dependencies, subpass)) = &mut self.contents.draft.pass {
-            *subpass = next(*subpass);
-            let leading = dependencies
+        if let Some((pass, last)) = self.contents.draft.pass.take() {
+            let subpass = next(last);
+            let leading = pass
+                .dependencies
                 .iter()
-                .filter(|([from, to], _)| to == subpass && from != to);
+                .filter(|([from, to], _)| *to == subpass && from != to);
             let describe = |&(_, [source, destination]): &SubpassDependency| Dependency {
                 source: Stages::source(source),
                 destination: Stages::destination(destination),
                 covers: Covers::Everything,
             };
-            self.contents
-                .draft
-                .script
-                .events
-                .push(Event::Barrier(Vec::new(), leading.map(describe).collect()));
+            self.script(|_| Some(Event::Barrier(Vec::new(), leading.map(describe).collect())));
+            self.capture_subpass(&pass, subpass);
+            self.contents.draft.pass = Some((pass, subpass));
         }
     }
 }

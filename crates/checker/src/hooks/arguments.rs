@@ -6,9 +6,26 @@ use ash::vk::{self, Buffer, CommandBuffer, ConditionalRenderingFlagsEXT as Condi
 
 use crate::{
     command_buffers::with_recorder,
+    commands::{Recorder, targets_of},
     ffi::newer,
     state::{IndexBuffer, Place},
 };
+
+/// # Safety
+/// `info` is valid, and its pass is about to begin.
+unsafe fn begin_subpasses(recorder: &mut Recorder, info: &vk::RenderPassBeginInfo<'_>) {
+    // SAFETY: a valid `info` has so many values, each of four words.
+    unsafe {
+        let clears = crate::ffi::array(info.p_clear_values.cast(), info.clear_value_count);
+        recorder.capture_before_pass(|state| {
+            state
+                .render_passes
+                .get(info.render_pass)?
+                .targets(0, clears)
+        });
+    }
+    recorder.begin_subpasses(info.render_pass);
+}
 
 hooks! {
     Arguments, with_recorder(|device, recorder|), recover_recording, next, forward, own;
@@ -48,18 +65,19 @@ hooks! {
     }
 
     c"vkCmdBeginRenderingKHR" | c"vkCmdBeginRendering" => fn begin_rendering(commands: CommandBuffer, info: *const vk::RenderingInfo<'_>) {
+        recorder.capture_before_pass(|state| targets_of(state, &*info));
         recorder.begin_pass((*info).flags);
         forward();
     }
 
     c"vkCmdBeginRenderPass" => fn begin_pass(commands: CommandBuffer, info: *const vk::RenderPassBeginInfo<'_>, contents: vk::SubpassContents) {
-        recorder.begin_subpasses((*info).render_pass);
+        begin_subpasses(recorder, &*info);
         recorder.begin_pass(vk::RenderingFlags::empty());
         forward();
     }
 
     c"vkCmdBeginRenderPass2KHR" | c"vkCmdBeginRenderPass2" => fn begin_pass2(commands: CommandBuffer, info: *const vk::RenderPassBeginInfo<'_>, subpass: *const c_void) {
-        recorder.begin_subpasses((*info).render_pass);
+        begin_subpasses(recorder, &*info);
         recorder.begin_pass(vk::RenderingFlags::empty());
         forward();
     }

@@ -77,6 +77,7 @@ pub enum Group {
     Binds,
     Descriptors,
     Draws,
+    Fixed,
     Generated,
     Memory,
     Objects,

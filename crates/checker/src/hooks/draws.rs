@@ -6,6 +6,7 @@ use ash::vk::{self, Buffer, CommandBuffer};
 use spv_instrument_report::CommandKind as Kind;
 
 use crate::{
+    capture::Work,
     checks::indirect_args::Indirect,
     command_buffers::with_recorder,
     commands::Action::{Fetching, Other},
@@ -56,6 +57,7 @@ hooks! {
     c"vkCmdDraw" =>
     fn draw(commands: CommandBuffer, vertices: u32, instances: u32, first: u32, first_instance: u32) {
         recorder.prepare(Fetching(Kind::Draw, first_instance));
+        recorder.capture(Kind::Draw, Graphics, || Work::Draws(vec![[vertices, instances, first, 0, first_instance]]));
         forward();
     }
 
@@ -65,6 +67,7 @@ hooks! {
         first_instance: u32,
     ) {
         recorder.prepare(Fetching(Kind::DrawIndexed, first_instance));
+        recorder.capture(Kind::DrawIndexed, Graphics, || Work::Draws(vec![[indices, instances, first, vertex_offset as u32, first_instance]]));
         recorder.check_indices(Kind::DrawIndexed, [indices, instances, first, vertex_offset as u32, first_instance], None);
         forward();
     }
@@ -108,6 +111,10 @@ hooks! {
         first_instance: u32, stride: u32,
     ) {
         recorder.prepare(Fetching(Kind::DrawMulti, first_instance));
+        recorder.capture(Kind::DrawMulti, Graphics, || {
+            let all = (0..count as usize).map(|number| *draws.byte_add(number * stride as usize));
+            Work::Draws(all.map(|draw| [draw.vertex_count, instances, draw.first_vertex, 0, first_instance]).collect())
+        });
         forward();
     }
 
@@ -117,13 +124,14 @@ hooks! {
         instances: u32, first_instance: u32, stride: u32, vertex_offset: *const i32,
     ) {
         recorder.prepare(Fetching(Kind::DrawMultiIndexed, first_instance));
-        for number in 0..count {
+        let words = |number: u32| {
             let draw = draws.byte_add(number as usize * stride as usize);
             // The draws' own offsets are ignored where there is one for all, and need not exist.
             let offset = vertex_offset.as_ref().copied().unwrap_or_else(|| (*draw).vertex_offset);
-            let words = [(*draw).index_count, instances, (*draw).first_index, offset as u32, first_instance];
-            recorder.check_indices(Kind::DrawMultiIndexed, words, Some(number));
-        }
+            [(*draw).index_count, instances, (*draw).first_index, offset as u32, first_instance]
+        };
+        (0..count).for_each(|number| recorder.check_indices(Kind::DrawMultiIndexed, words(number), Some(number)));
+        recorder.capture(Kind::DrawMultiIndexed, Graphics, || Work::Draws((0..count).map(words).collect()));
         forward();
     }
 
@@ -133,12 +141,14 @@ hooks! {
         counter_offset: u64, subtracted: u32, stride: u32,
     ) {
         recorder.prepare(Fetching(Kind::DrawIndirectByteCount, first_instance));
+        recorder.capture(Kind::DrawIndirectByteCount, Graphics, || Work::Other("scenarios have no transform feedback"));
         forward();
     }
 
     c"vkCmdDrawMeshTasksEXT" =>
     fn draw_mesh_tasks(commands: CommandBuffer, x: u32, y: u32, z: u32) {
         recorder.prepare(Other(Kind::DrawMeshTasks, Graphics));
+        recorder.capture(Kind::DrawMeshTasks, Graphics, || Work::Groups([x, y, z]));
         forward();
     }
 
@@ -162,6 +172,7 @@ hooks! {
     c"vkCmdDrawMeshTasksNV" =>
     fn draw_mesh_tasks_nv(commands: CommandBuffer, count: u32, first: u32) {
         recorder.prepare(Other(Kind::DrawMeshTasksNv, Graphics));
+        recorder.capture(Kind::DrawMeshTasksNv, Graphics, || Work::Other("scenarios have no such command"));
         forward();
     }
 
@@ -185,6 +196,7 @@ hooks! {
     c"vkCmdDispatch" =>
     fn dispatch(commands: CommandBuffer, x: u32, y: u32, z: u32) {
         recorder.prepare(Other(Kind::Dispatch, Compute));
+        recorder.capture(Kind::Dispatch, Compute, || Work::Groups([x, y, z]));
         forward();
     }
 
@@ -199,6 +211,10 @@ hooks! {
         commands: CommandBuffer, base_x: u32, base_y: u32, base_z: u32, x: u32, y: u32, z: u32,
     ) {
         recorder.prepare(Other(Kind::DispatchBase, Compute));
+        recorder.capture(Kind::DispatchBase, Compute, || match [base_x, base_y, base_z] {
+            [0, 0, 0] => Work::Groups([x, y, z]),
+            _ => Work::Other("a scenario's dispatch starts at workgroup 0"),
+        });
         forward();
     }
 
@@ -208,6 +224,7 @@ hooks! {
         width: u32, height: u32, depth: u32,
     ) {
         recorder.prepare(Other(Kind::TraceRays, RayTracing));
+        recorder.capture(Kind::TraceRays, RayTracing, || Work::TRACE);
         forward();
     }
 
@@ -235,6 +252,7 @@ hooks! {
         width: u32, height: u32, depth: u32,
     ) {
         recorder.prepare(Other(Kind::TraceRaysNv, RayTracing));
+        recorder.capture(Kind::TraceRaysNv, RayTracing, || Work::TRACE);
         forward();
     }
 
@@ -265,6 +283,7 @@ hooks! {
     c"vkCmdDrawIndirectByteCount2EXT" =>
     fn draw_indirect_byte_count2(commands: CommandBuffer, instances: u32, first_instance: u32, counter: *const c_void, subtracted: u32, stride: u32) {
         recorder.prepare(Fetching(Kind::DrawIndirectByteCount2, first_instance));
+        recorder.capture(Kind::DrawIndirectByteCount2, Graphics, || Work::Other("scenarios have no transform feedback"));
         forward();
     }
 
@@ -289,6 +308,7 @@ hooks! {
     c"vkCmdDispatchTileQCOM" =>
     fn dispatch_tile(commands: CommandBuffer, info: *const c_void) {
         recorder.prepare(Other(Kind::DispatchTile, Compute));
+        recorder.capture(Kind::DispatchTile, Compute, || Work::Other("scenarios have no such command"));
         forward();
     }
 }

@@ -13,6 +13,9 @@ use crate::{
     state::{Kind, Point},
 };
 
+const GENERATED: crate::capture::Work =
+    crate::capture::Work::Other("the layer does not decode generated commands");
+
 type InfoNv<'a> = vk::GeneratedCommandsInfoNV<'a>;
 
 fn action(
@@ -74,6 +77,7 @@ hooks! {
     fn execute(commands: CommandBuffer, preprocessed: vk::Bool32, info: *const GeneratedCommandsInfo) {
         let point = point_of(&*info);
         recorder.prepare(action(device, CommandKind::ExecuteGeneratedCommands, point, (*info).layout, preprocessed));
+        recorder.capture(CommandKind::ExecuteGeneratedCommands, point, || GENERATED);
         with_substitutes(*info, recorder.substitutes(point), |info| next(commands, preprocessed, info));
     }
 
@@ -92,6 +96,7 @@ hooks! {
     fn execute_nv(commands: CommandBuffer, preprocessed: vk::Bool32, info: *const InfoNv<'_>) {
         let (point, layout) = (Point::of((*info).pipeline_bind_point), (*info).indirect_commands_layout.as_raw());
         recorder.prepare(action(device, CommandKind::ExecuteGeneratedCommandsNv, point, layout, preprocessed));
+        recorder.capture(CommandKind::ExecuteGeneratedCommandsNv, point, || GENERATED);
         next(commands, preprocessed, &with_substitute_nv(*info, recorder));
     }
 

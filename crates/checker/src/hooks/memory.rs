@@ -163,8 +163,11 @@ hooks! {
         write(device, memory, 0..u64::MAX);
         state.memories.remove(memory);
         state.buffers.free_memory(memory);
+        let object = state.objects.get(memory);
         state.objects.destroy(memory);
-        forward();
+        if !state.leases.end(object, allocator, move |allocator| own(handle, memory, allocator)) {
+            forward();
+        }
     }
 
     c"vkMapMemory" => fn map_memory(handle: vk::Device, memory: DeviceMemory, offset: u64, size: u64, flags: vk::MemoryMapFlags, start: *mut *mut c_void) -> vk::Result {

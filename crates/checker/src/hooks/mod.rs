@@ -7,6 +7,7 @@ mod barriers;
 mod binds;
 mod descriptors;
 mod draws;
+mod fixed;
 mod generated;
 mod memory;
 mod objects;
@@ -38,6 +39,7 @@ pub fn find_hook(name: &CStr) -> Option<Function> {
         binds::find,
         descriptors::find,
         draws::find,
+        fixed::find,
         generated::find,
         memory::find,
         objects::find,
@@ -70,6 +72,13 @@ pub unsafe extern "system" fn get_device_proc_addr(
     guard(|| unsafe {
         let (name, device) = (CStr::from_ptr(name), Device::of(handle)?);
         let next = (device.get_device_proc_addr)(handle, name.as_ptr())?;
+        // What only some settings need should cost the others nothing.
+        let context = &device.state.context;
+        if !context.captures() && fixed::find(name).is_some()
+            || !context.reads_descriptors() && barriers::find(name).is_some()
+        {
+            return Some(next);
+        }
         find_hook(name).or_else(|| Some(unknown::hook(&device, &name.to_string_lossy(), next)))
     })?
 }

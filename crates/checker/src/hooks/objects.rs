@@ -11,7 +11,47 @@ use crate::{
     ffi::chain,
     ffi::{array, newer, text},
     state::Mode,
+    state::{RenderPass, Target},
 };
+
+/// A render pass from either form of its description, whose members have the same names.
+macro_rules! render_pass {
+    ($info:expr, $dependency:expr) => {{
+        let (info, clear) = ($info, vk::AttachmentLoadOp::CLEAR);
+        let attachments = array(info.p_attachments, info.attachment_count)
+            .iter()
+            .map(|each| {
+                let target = Target {
+                    format: each.format,
+                    samples: each.samples.as_raw(),
+                    clear: (each.load_op == clear).then_some([0; 4]),
+                };
+                (target, each.stencil_load_op == clear)
+            });
+        let subpasses = array(info.p_subpasses, info.subpass_count)
+            .iter()
+            .map(|each| {
+                let colors = array(each.p_color_attachments, each.color_attachment_count)
+                    .iter()
+                    .map(|color| color.attachment);
+                (
+                    colors.collect(),
+                    each.p_depth_stencil_attachment
+                        .as_ref()
+                        .map(|depth| depth.attachment),
+                )
+            });
+        let dependencies = array(info.p_dependencies, info.dependency_count)
+            .iter()
+            .map($dependency)
+            .collect();
+        RenderPass {
+            attachments: attachments.collect(),
+            subpasses: subpasses.collect(),
+            dependencies,
+        }
+    }};
+}
 
 hooks! {
     Objects, with_device(|device, state|), report_panic, next, forward, own;
@@ -123,7 +163,7 @@ hooks! {
 
     c"vkCreateRenderPass" => fn create_pass(handle: vk::Device, info: *const vk::RenderPassCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::RenderPass) -> vk::Result {
         let describe = |each: &vk::SubpassDependency| ([each.src_subpass, each.dst_subpass], [each.src_stage_mask, each.dst_stage_mask].map(Stages::widen));
-        on_success(forward(), || state.render_passes.insert(*created, array((*info).p_dependencies, (*info).dependency_count).iter().map(describe).collect()))
+        on_success(forward(), || state.render_passes.insert(*created, Arc::new(render_pass!(&*info, describe))))
     }
 
     c"vkCreateRenderPass2KHR" | c"vkCreateRenderPass2" => fn create_pass2(handle: vk::Device, info: *const vk::RenderPassCreateInfo2<'_>, allocator: Allocator<'_>, created: *mut vk::RenderPass) -> vk::Result {
@@ -131,7 +171,7 @@ hooks! {
             let newer = chain::find::<vk::MemoryBarrier2<'_>>(each.p_next).map(|barrier| [barrier.src_stage_mask, barrier.dst_stage_mask]);
             ([each.src_subpass, each.dst_subpass], newer.unwrap_or([each.src_stage_mask, each.dst_stage_mask].map(Stages::widen)))
         };
-        on_success(forward(), || state.render_passes.insert(*created, array((*info).p_dependencies, (*info).dependency_count).iter().map(describe).collect()))
+        on_success(forward(), || state.render_passes.insert(*created, Arc::new(render_pass!(&*info, describe))))
     }
 
     c"vkDestroyRenderPass" => fn destroy_pass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator<'_>) {

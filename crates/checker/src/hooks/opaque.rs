@@ -7,7 +7,7 @@ use ash::vk::{self, DescriptorType as Type};
 use super::declare::{on_success, with_device};
 use crate::{
     ffi::{array, newer},
-    state::{Descriptor, Held, State, updates},
+    state::{Descriptor, Details, Held, Object, Sampler, State, updates},
 };
 
 const fn is_addressed(ty: Type) -> bool {
@@ -80,7 +80,10 @@ unsafe fn for_heap(state: &State, info: &newer::ResourceDescriptorInfo) -> (Desc
                 .data
                 .cast::<newer::ImageDescriptorInfo>()
                 .as_ref()
-                .map(|image| state.describe_view(ty, &*image.view)),
+                .map(|image| Descriptor {
+                    layout: image.layout,
+                    ..state.describe_view(ty, &*image.view)
+                }),
             _ => None,
         }
     };
@@ -102,6 +105,16 @@ hooks! {
         if state.context.reads_descriptors() {
             state.opaque.add(array(bytes.cast(), size as u32), for_buffer(state, &*info));
         }
+    }
+
+    c"vkWriteSamplerDescriptorsEXT" => fn write_samplers(handle: vk::Device, count: u32, infos: *const vk::SamplerCreateInfo<'_>, targets: *const newer::HostRange) -> vk::Result {
+        on_success(forward(), || {
+            for (info, target) in array(infos, count).iter().zip(array(targets, count)).filter(|_| state.context.captures()) {
+                let sampler = Held::Object(Object::new(vk::ObjectType::SAMPLER, 0, Details::Sampler(Sampler::new(info))));
+                let bytes = state.context.limits.heap_descriptor_bytes[0].min(target.bytes as u64);
+                state.opaque.add(array(target.start, bytes as u32), Descriptor { sampler, ..Descriptor::default() });
+            }
+        })
     }
 
     c"vkWriteResourceDescriptorsEXT" => fn write_resources(handle: vk::Device, count: u32, infos: *const newer::ResourceDescriptorInfo, targets: *const newer::HostRange) -> vk::Result {

@@ -10,7 +10,7 @@ use crate::{
     state::{Details, Image, Sampler, State, View},
 };
 
-/// Calls `then` with a description in which a buffer of arguments or predicates is also a transfer
+/// Calls `then` with a description in which a buffer that may be copied is also a transfer
 /// source, and with its usage.
 ///
 /// # Safety
@@ -32,7 +32,8 @@ unsafe fn with_transfers<T>(
         wide.usage
     });
     if state.context.runtime().is_none()
-        || !usage.intersects(Usage::INDIRECT_BUFFER | Usage::CONDITIONAL_RENDERING_EXT)
+        || !(state.context.captures()
+            || usage.intersects(Usage::INDIRECT_BUFFER | Usage::CONDITIONAL_RENDERING_EXT))
     {
         return then(&info, usage);
     }
@@ -43,6 +44,35 @@ unsafe fn with_transfers<T>(
     }
     info.p_next = chain.head();
     then(&info, usage | Usage::TRANSFER_SRC)
+}
+
+/// `info` for an image that a capture can copy, where that is sure to be valid.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn as_source<'a>(state: &State, info: vk::ImageCreateInfo<'a>) -> vk::ImageCreateInfo<'a> {
+    use vk::ImageUsageFlags as Usage;
+    // SAFETY: the chain of a valid `info` is valid.
+    let is_plain = unsafe {
+        chain::walk(info.p_next)
+            .all(|node| (*node).s_type == vk::StructureType::IMAGE_FORMAT_LIST_CREATE_INFO)
+    };
+    let is_wanted = state.context.captures()
+        && is_plain
+        && info.tiling == vk::ImageTiling::OPTIMAL
+        && info.usage.intersects(Usage::SAMPLED | Usage::STORAGE);
+    let can_copy = || {
+        state
+            .context
+            .format_properties(info.format)
+            .optimal_tiling_features
+            .contains(vk::FormatFeatureFlags::TRANSFER_SRC)
+    };
+    if is_wanted && can_copy() {
+        info.usage(info.usage | Usage::TRANSFER_SRC)
+    } else {
+        info
+    }
 }
 
 hooks! {
@@ -64,8 +94,11 @@ hooks! {
 
     c"vkDestroyBuffer" => fn destroy_buffer(handle: Device, buffer: vk::Buffer, allocator: Allocator<'_>) {
         state.buffers.remove(buffer);
+        let object = state.objects.get(buffer);
         state.objects.destroy(buffer);
-        forward();
+        if !state.leases.end(object, allocator, move |allocator| own(handle, buffer, allocator)) {
+            forward();
+        }
     }
 
     c"vkGetBufferDeviceAddressKHR" | c"vkGetBufferDeviceAddressEXT" | c"vkGetBufferDeviceAddress"
@@ -91,12 +124,20 @@ hooks! {
     }
 
     c"vkCreateImage" => fn create_image(handle: Device, info: *const vk::ImageCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::Image) -> vk::Result {
-        on_success(forward(), || state.objects.add(*created, Details::Image(Image::new(&*info))))
+        let info = as_source(state, *info);
+        on_success(next(handle, &info, allocator, created), || state.objects.add(*created, Details::Image(Image::new(&info))))
     }
 
-    c"vkDestroyImage" => fn destroy_image(handle: Device, object: vk::Image, allocator: Allocator<'_>) {
-        state.objects.destroy(object);
-        forward();
+    c"vkGetDeviceImageMemoryRequirementsKHR" | c"vkGetDeviceImageMemoryRequirements" => fn get_image_requirements(handle: Device, query: *const vk::DeviceImageMemoryRequirements<'_>, found: *mut c_void) {
+        next(handle, &(*query).create_info(&as_source(state, *(*query).p_create_info)), found);
+    }
+
+    c"vkDestroyImage" => fn destroy_image(handle: Device, image: vk::Image, allocator: Allocator<'_>) {
+        let object = state.objects.get(image);
+        state.objects.destroy(image);
+        if !state.leases.end(object, allocator, move |allocator| own(handle, image, allocator)) {
+            forward();
+        }
     }
 
     c"vkCreateImageView" => fn create_image_view(handle: Device, info: *const vk::ImageViewCreateInfo<'_>, allocator: Allocator<'_>, created: *mut vk::ImageView) -> vk::Result {

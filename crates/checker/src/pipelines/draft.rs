@@ -74,6 +74,13 @@ impl<'a, I: PipelineInfo> Draft<'a, I> {
                 .iter()
                 .map(|stage| unsafe { code_of(state, stage) }),
         );
+        // SAFETY: `info` is valid, as this function requires.
+        draft.shaders.fixed = state
+            .context
+            .captures()
+            .then(|| unsafe { info.fixed(state) })
+            .flatten()
+            .map(Box::new);
         draft.describe(&codes);
         if draft.view.stages.is_empty() && draft.libraries.is_empty() {
             return Some(draft);

@@ -13,6 +13,8 @@ use crate::{
     state::VertexSource,
 };
 
+use crate::state::{Fixed, State};
+
 pub type StageInfo = vk::PipelineShaderStageCreateInfo<'static>;
 pub type Flags = vk::PipelineCreateFlags2KHR;
 
@@ -47,6 +49,14 @@ pub trait PipelineInfo: Copy {
     /// # Safety
     /// The structure is valid.
     unsafe fn view(&self) -> View<'_>;
+
+    /// Its fixed-function state, if it draws.
+    ///
+    /// # Safety
+    /// The structure is valid.
+    unsafe fn fixed(&self, _state: &State) -> Option<Fixed> {
+        None
+    }
 
     /// A copy that points into `edit`, which may move but not change while the copy is in use.
     ///
@@ -196,20 +206,59 @@ impl PipelineInfo for vk::RayTracingPipelineCreateInfoKHR<'static> {
     }
 }
 
+/// The parts of a pipeline that `info` itself describes.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn parts(info: &vk::GraphicsPipelineCreateInfo<'_>, view: &View<'_>) -> Parts {
+    // SAFETY: the chain of a valid `info` is valid.
+    match unsafe { chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next) } {
+        Some(library) => library.flags,
+        None if view.flags.contains(Flags::LIBRARY) || !view.libraries.is_empty() => Parts::empty(),
+        None => !Parts::empty(),
+    }
+}
+
 impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'static> {
+    unsafe fn fixed(&self, state: &State) -> Option<Fixed> {
+        // SAFETY: the structure and its chain are valid, as this function requires.
+        unsafe {
+            let (view, rendering) = (
+                self.view(),
+                chain::find::<vk::PipelineRenderingCreateInfo<'_>>(self.p_next),
+            );
+            let (parts, stages) = (
+                parts(self, &view),
+                view.stages
+                    .iter()
+                    .fold(Default::default(), |all: vk::ShaderStageFlags, stage| {
+                        all | stage.stage
+                    }),
+            );
+            let has_depth = match state.render_passes.get(self.render_pass) {
+                Some(pass) => pass
+                    .targets(self.subpass, &[])
+                    .is_some_and(|targets| targets.depth.or(targets.stencil).is_some()),
+                None => {
+                    !parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE)
+                        || rendering.is_some_and(|formats| {
+                            [
+                                formats.depth_attachment_format,
+                                formats.stencil_attachment_format,
+                            ] != [vk::Format::UNDEFINED; 2]
+                        })
+                }
+            };
+            Some(Fixed::of_pipeline(self, parts, stages, has_depth))
+        }
+    }
+
     unsafe fn view(&self) -> View<'_> {
         // SAFETY: a valid structure has a valid chain, and arrays as long as it says. `parts` says which members are not ignored.
         unsafe {
             let mut view = View::new(self.flags, self.p_next, self.layout, &[]);
             view.libraries = libraries(chain::find(self.p_next));
-            let parts =
-                match chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(self.p_next) {
-                    Some(library) => library.flags,
-                    None if view.flags.contains(Flags::LIBRARY) || !view.libraries.is_empty() => {
-                        Parts::empty()
-                    }
-                    None => !Parts::empty(),
-                };
+            let parts = parts(self, &view);
             view.has_shader_state =
                 parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER);
             if view.has_shader_state {

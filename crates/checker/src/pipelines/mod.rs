@@ -66,6 +66,7 @@ pub unsafe fn create<I: PipelineInfo>(
         if let Some(draft) = draft.filter(|_| !handle.is_null()) {
             let shaders = draft.finish(handle);
             shaders.count(&mut counts);
+            state.note_originals(&shaders);
             state.pipelines.insert(handle, Arc::new(shaders));
         }
     }

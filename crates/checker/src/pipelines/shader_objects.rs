@@ -84,6 +84,7 @@ pub unsafe fn create(
         } else {
             draft.shaders.handle = handle.as_raw();
             draft.shaders.count(&mut counts);
+            state.note_originals(&draft.shaders);
             state.shader_objects.insert(handle, Arc::new(draft.shaders));
         }
     }

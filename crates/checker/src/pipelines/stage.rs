@@ -18,6 +18,9 @@ use crate::{
     unchecked::Unchecked,
 };
 
+use crate::state::Original;
+use spv_instrument_core::Mapping;
+
 /// How a pipeline or shader object uses some code.
 pub struct Usage<'a> {
     pub code: &'a Code,
@@ -121,6 +124,11 @@ impl Usage<'_> {
             // SAFETY: the chain is valid, and outlives the changes.
             changes.mappings =
                 Some(unsafe { Mappings::new(self.chain, &interface, shaders.push_offset) }?);
+        }
+        if context.captures() {
+            shaders
+                .originals
+                .extend(self.original(stage, changes).map(Arc::new));
         }
         let manifest = match self.code.manifest.get() {
             Some(stored) => {
@@ -265,6 +273,55 @@ impl Usage<'_> {
                 (true, false) => Overruns::Unchecked,
             },
         }
+    }
+
+    fn original(&self, stage: Stage, changes: &Changes) -> Option<Original> {
+        use spv_instrument_ir::spirv::{Capability, Decoration};
+        let (module, constants) = (
+            spv_instrument_ir::Module::parse(&self.code.words).ok()?,
+            self.specialization.constants(),
+        );
+        let entry = module.entry_points().into_iter().find(|entry| {
+            entry.name == self.entry
+                && entry.model.and_then(spv_instrument_core::stage_of) == Some(stage)
+        })?;
+        let (interface, all) = (
+            Interface::specialized(&module, &entry, &constants),
+            Vec::from_iter(changes.mappings.iter().flat_map(Mappings::located)),
+        );
+        let mapping = |resource: &spv_instrument_ir::Resource| {
+            Mapping::of(&all, &module, resource.variable)
+                .map(|mapping| (mapping.source, resource.binding - mapping.bindings.start()))
+        };
+
+        let is_heap = |variable| {
+            module
+                .variable_type(variable)
+                .is_some_and(|(class, _)| class == StorageClass::UniformConstant)
+                && module.decoration(variable, Decoration::BuiltIn).is_some()
+        };
+        Some(Original {
+            words: Arc::clone(&self.code.words),
+            name: Arc::clone(&self.code.name),
+            stage,
+            entry: self.entry.to_owned(),
+            constants,
+            mappings: interface.resources.iter().map(mapping).collect(),
+            writes: interface
+                .resources
+                .iter()
+                .map(|resource| resource.is_writable(&module))
+                .collect(),
+            interface,
+            layout: self.layout.clone(),
+            follows_addresses: module.has_capability(Capability::PhysicalStorageBufferAddresses),
+            indexes_heaps: module.used_variables(&entry).into_iter().any(is_heap),
+            robust_buffers: self.robustness.uniform_buffers
+                || [Check::BufferBounds, Check::VertexFetch]
+                    .into_iter()
+                    .any(|check| self.robustness.legal.contains(check)),
+            robust_images: self.robustness.legal.contains(Check::ImageBounds),
+        })
     }
 
     /// What the entry point declares, and whether it uses any descriptor, heap or push constant.

@@ -67,15 +67,20 @@ impl Queues {
     /// Writes `results` with what the shadow can now judge. Other submissions' findings go first, since
     /// these results say that nothing of theirs is outstanding.
     pub(super) fn write(&self, mut results: Results) {
-        let observer = &self.state.context.observer;
         for mut judged in self.shadow.iter().flat_map(|shadow| shadow.advance()) {
             if judged.submission == results.submission {
                 results.findings.append(&mut judged.findings);
                 results.notices.append(&mut judged.notices);
+                results.to_capture.append(&mut judged.to_capture);
             } else {
-                observer.results(judged);
+                self.hand_over(judged);
             }
         }
-        observer.results(results);
+        self.hand_over(results);
+    }
+
+    pub(super) fn hand_over(&self, mut results: Results) {
+        crate::capture::write(&self.state, &mut results);
+        self.state.context.observer.results(results);
     }
 }

@@ -308,7 +308,7 @@ impl Queues {
         let unread = self.timeline.lock().unread();
         let runs = unread.iter().flat_map(|submission| &submission.runs);
         for results in runs.filter_map(|run| run.watch(state, is_last_chance)) {
-            state.context.observer.results(results);
+            self.hand_over(results);
         }
         unread.into_iter().next()
     }
@@ -334,7 +334,7 @@ impl Queues {
             self.write(results);
         }
         for results in advanced.iter().filter_map(|run| run.peek(&self.state)) {
-            self.state.context.observer.results(results);
+            self.hand_over(results);
         }
     }
 }

@@ -279,6 +279,7 @@ mod tests {
             [Signal {
                 semaphore,
                 value,
+                stages: vk::PipelineStageFlags2::ALL_COMMANDS,
                 whole: true,
             }]
         };

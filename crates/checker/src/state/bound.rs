@@ -41,6 +41,7 @@ pub struct Bound {
     pub indices: Option<IndexBuffer>,
     pub constants: PushConstants,
     pub vertex: VertexState,
+    pub fixed: Option<Box<super::Fixed>>,
     /// The kind of descriptor state that the application has set, if any.
     pub mode: Option<Mode>,
     /// The resource heap and the sampler heap.
@@ -102,6 +103,7 @@ impl Bound {
         self.indices = None;
         self.constants.clear();
         self.vertex.clear();
+        self.fixed = None;
     }
 
     pub fn clear(&mut self) {

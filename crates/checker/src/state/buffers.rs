@@ -23,8 +23,9 @@ struct Buffer {
     /// Whether its usage lets commands write it that the checker does not follow.
     is_written_unseen: bool,
     memory: vk::DeviceMemory,
-    /// Whether it is in the address table, which it joins when its address is first asked for.
-    addressed: bool,
+    /// It joins the address table when its address is first asked for.
+    address: Option<u64>,
+    is_storage: bool,
 }
 
 pub struct Buffers {
@@ -57,9 +58,21 @@ impl Buffers {
             size,
             is_copyable,
             memory: vk::DeviceMemory::null(),
-            addressed: false,
+            address: None,
+            is_storage: usage.intersects(Usage::STORAGE_BUFFER | Usage::STORAGE_TEXEL_BUFFER),
         };
         self.records.insert(handle, buffer);
+    }
+
+    /// The buffers that shaders can write or reach by address, each with its size and any address.
+    pub fn reachable(&self) -> Vec<(vk::Buffer, u64, Option<u64>)> {
+        self.records.collect(|handle, buffer| {
+            (buffer.is_storage || buffer.address.is_some()).then_some((
+                handle,
+                buffer.size,
+                buffer.address,
+            ))
+        })
     }
 
     pub fn size_if_written_unseen(&self, handle: vk::Buffer) -> Option<u64> {
@@ -142,7 +155,7 @@ impl Buffers {
         };
         // The record stays locked, so no thread has the address before the table does.
         let is_new = self.records.update(handle, |buffer| {
-            let is_new = !std::mem::replace(&mut buffer.addressed, true);
+            let is_new = buffer.address.replace(address).is_none();
             if is_new {
                 let range = address..address.saturating_add(buffer.size);
                 runtime.addresses().insert(handle, range, name().as_deref());
@@ -161,7 +174,7 @@ impl Buffers {
         if let Some(buffer) = self
             .records
             .remove(handle)
-            .filter(|buffer| buffer.addressed)
+            .filter(|buffer| buffer.address.is_some())
             && let Some(runtime) = &self.runtime
         {
             runtime.addresses().remove(handle);

@@ -17,7 +17,7 @@ use crate::{
 const FORMS_KEPT: usize = 8;
 
 pub struct Code {
-    pub words: Box<[u32]>,
+    pub words: Arc<[u32]>,
     pub name: Arc<Name>,
     /// Its manifest, where it came instrumented and the host has one.
     pub manifest: OnceLock<Arc<Manifest>>,

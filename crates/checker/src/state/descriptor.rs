@@ -41,6 +41,8 @@ pub struct Descriptor {
     /// A buffer's range. An inline uniform block has only bytes.
     pub offset: u64,
     pub bytes: u64,
+    /// An image's.
+    pub layout: ash::vk::ImageLayout,
 }
 
 impl Descriptor {

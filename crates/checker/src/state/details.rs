@@ -37,6 +37,7 @@ pub struct Image {
     pub layers: u32,
     /// Whether one query gives the size of its memory.
     pub is_measurable: bool,
+    pub usage: vk::ImageUsageFlags,
     tiling: vk::ImageTiling,
     flags: vk::ImageCreateFlags,
     format: vk::Format,
@@ -53,6 +54,7 @@ pub struct View {
     pub range: (u64, u64),
     /// An image view's, whose counts may stand for all the rest.
     pub subresources: vk::ImageSubresourceRange,
+    pub swizzle: vk::ComponentMapping,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +64,18 @@ pub struct Sampler {
     pub needs: Traits,
     /// Whether it is linear only between levels.
     pub blends_only_levels: bool,
+    pub state: SamplerState,
+}
+
+/// What a capture holds of a sampler.
+#[derive(Clone, Copy)]
+pub struct SamplerState {
+    /// Whether it is linear when it magnifies, when it minifies, and between levels.
+    pub is_linear: [bool; 3],
+    pub address: [vk::SamplerAddressMode; 3],
+    pub border: vk::BorderColor,
+    pub compare: vk::CompareOp,
+    pub is_unnormalized: bool,
 }
 
 impl Image {
@@ -70,6 +84,7 @@ impl Image {
             ty: info.image_type,
             size: [info.extent.width, info.extent.height, info.extent.depth],
             levels: info.mip_levels,
+            usage: info.usage,
             is_measurable: !info.flags.contains(vk::ImageCreateFlags::DISJOINT)
                 && info.format != vk::Format::UNDEFINED,
             samples: info.samples.as_raw(),
@@ -179,6 +194,7 @@ impl View {
             samples,
             range: (0, 0),
             subresources: range,
+            swizzle: info.components,
         }
     }
 
@@ -197,6 +213,7 @@ impl View {
             ty: ViewType::TYPE_1D,
             samples: 1,
             subresources: Default::default(),
+            swizzle: Default::default(),
             range: (
                 info.offset,
                 info.range.min(buffer_size.saturating_sub(info.offset)),
@@ -228,6 +245,21 @@ impl Sampler {
             compares,
             needs: needs.only_if(is_linear),
             blends_only_levels: !blends_texels,
+            state: SamplerState {
+                is_linear: [
+                    info.mag_filter != vk::Filter::NEAREST,
+                    info.min_filter != vk::Filter::NEAREST,
+                    info.mipmap_mode == vk::SamplerMipmapMode::LINEAR,
+                ],
+                address: [
+                    info.address_mode_u,
+                    info.address_mode_v,
+                    info.address_mode_w,
+                ],
+                border: info.border_color,
+                compare: info.compare_op,
+                is_unnormalized: info.unnormalized_coordinates != 0,
+            },
         }
     }
 }

@@ -10,12 +10,15 @@ mod details;
 mod indices;
 mod labels;
 mod layouts;
+mod leases;
 mod log;
 mod mappings;
 mod memories;
 mod objects;
 mod opaque;
+mod original;
 mod push_constants;
+mod raster;
 mod set;
 mod set_layout;
 mod sets;
@@ -34,23 +37,23 @@ pub use bound_sets::DescriptorBuffer;
 pub use buffers::{Buffers, Place};
 pub use code::{Code, Form};
 pub use descriptor::{Descriptor, Held};
-pub use details::{Details, Image, Sampler, View};
+pub use details::{Details, Image, Sampler, SamplerState, View};
 pub use indices::IndexBuffer;
 pub use labels::{LabelChange, LabelStack};
 pub use layouts::{Layout, Layouts};
+pub use leases::Lease;
 pub use log::Log;
 pub use mappings::{HeapMapping, Source};
 pub use objects::Object;
+pub use original::Original;
 pub use push_constants::Mode;
+pub use raster::{Fixed, RenderPass, SubpassDependency, Target, Targets};
 pub use set::Set;
 pub use set_layout::SetLayout;
 pub use shaders::{CheckedStage, Kind, Shaders, Variant, VertexSource};
 pub use vertex::VertexBuffer;
 
 use crate::{context::Context, names::Name, registry::Registry};
-
-/// A subpass dependency's two subpasses and their stages.
-pub type SubpassDependency = ([u32; 2], [vk::PipelineStageFlags2; 2]);
 
 /// The objects of one device.
 pub struct State {
@@ -59,8 +62,12 @@ pub struct State {
     pub sets: sets::Sets,
     pub memories: memories::Memories,
     pub opaque: opaque::Opaque,
-    /// The subpass dependencies of each render pass.
-    pub render_passes: Registry<vk::RenderPass, Arc<[SubpassDependency]>>,
+    pub render_passes: Registry<vk::RenderPass, Arc<RenderPass>>,
+    pub leases: leases::Leases,
+    /// Whether any graphics shader that a capture could hold writes to memory.
+    pub has_storing_draws: AtomicBool,
+    /// The memory that copies for captures now take.
+    pub copied_bytes: Arc<std::sync::atomic::AtomicU64>,
     pub layouts: Layouts,
     pub modules: Registry<vk::ShaderModule, Arc<Code>>,
     pub pipelines: Registry<vk::Pipeline, Arc<Shaders>>,
@@ -79,12 +86,26 @@ impl State {
             memories: Default::default(),
             opaque: Default::default(),
             render_passes: Registry::new(),
+            leases: Default::default(),
+            has_storing_draws: Default::default(),
+            copied_bytes: Default::default(),
             layouts: Layouts::default(),
             modules: Registry::new(),
             pipelines: Registry::new(),
             shader_objects: Registry::new(),
             has_epilogues: AtomicBool::new(false),
             context,
+        }
+    }
+
+    pub fn note_originals(&self, shaders: &Shaders) {
+        let mut draws = shaders
+            .originals
+            .iter()
+            .filter(|original| original.stage != spv_instrument_report::Stage::Compute);
+        if draws.any(|original| original.follows_addresses || original.writes.contains(&true)) {
+            self.has_storing_draws
+                .store(true, std::sync::atomic::Ordering::Relaxed);
         }
     }
 

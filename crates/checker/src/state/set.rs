@@ -40,6 +40,8 @@ struct Contents {
     /// Up to the last that was written.
     descriptors: Vec<Descriptor>,
     status: Status,
+    /// The bytes of inline uniform blocks, by binding.
+    inline: std::collections::BTreeMap<u32, Vec<u8>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -157,7 +159,34 @@ impl Set {
             .unwrap_or_default()
     }
 
-    /// The same where the set is bound with these dynamic offsets.
+    /// How many descriptors there are up to the last that was written.
+    pub fn written(&self) -> u32 {
+        self.contents.lock().descriptors.len() as u32
+    }
+
+    pub fn inline(&self, binding: u32) -> Vec<u8> {
+        self.contents
+            .lock()
+            .inline
+            .get(&binding)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub fn write_inline(&self, binding: &SetBinding, offset: u32, bytes: &[u8]) {
+        let mut contents = self.contents.lock();
+        let block = contents
+            .inline
+            .entry(binding.number)
+            .or_insert_with(|| vec![0; self.count(binding).min(1 << 20) as usize]);
+        block
+            .iter_mut()
+            .skip(offset as usize)
+            .zip(bytes)
+            .for_each(|(old, &new)| *old = new);
+    }
+
+    /// A descriptor where the set is bound with these dynamic offsets.
     pub fn get_as_bound(&self, index: u32, offsets: &[u32]) -> Descriptor {
         let (mut descriptor, binding) = (
             self.get(index),

@@ -23,7 +23,7 @@ pub struct SetBinding {
     pub first_dynamic: u32,
     pub immutable_samplers: Box<[Held]>,
     /// `None` where its descriptors are not checked.
-    placement: Option<Placement>,
+    pub placement: Option<Placement>,
 }
 
 #[derive(Default)]

@@ -98,6 +98,9 @@ pub struct Shaders {
     /// What a shader object gives as its binary.
     pub binary: Vec<u8>,
     pub warned: AtomicBool,
+    /// These two are kept only for captures.
+    pub originals: Vec<Arc<super::Original>>,
+    pub fixed: Option<Box<super::Fixed>>,
 }
 
 impl Shaders {
@@ -119,6 +122,10 @@ impl Shaders {
         self.is_left_out |= library.is_left_out;
         self.robust_fetch |= library.robust_fetch;
         self.has_task_shader |= library.has_task_shader;
+        self.originals.extend_from_slice(&library.originals);
+        if let Some(fixed) = &library.fixed {
+            self.fixed.get_or_insert_default().overlay(fixed);
+        }
         self.has_unseen_writes |= library.has_unseen_writes;
         self.lost_checks |= library.lost_checks;
         self.uses_resources |= library.uses_resources;

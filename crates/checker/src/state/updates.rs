@@ -43,6 +43,11 @@ unsafe fn write(objects: &Objects, set: &Arc<Set>, write: &vk::WriteDescriptorSe
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
                 listed(write.p_texel_buffer_view)
             }
+            Type::INLINE_UNIFORM_BLOCK => (
+                chain::find::<vk::WriteDescriptorSetInlineUniformBlock<'_>>(write.p_next)
+                    .map_or(std::ptr::null(), |block| block.p_data),
+                1,
+            ),
             Type::ACCELERATION_STRUCTURE_KHR => {
                 let structures =
                     chain::find::<vk::WriteDescriptorSetAccelerationStructureKHR<'_>>(write.p_next);
@@ -85,6 +90,19 @@ pub unsafe fn write_all(objects: &Objects, set: &Arc<Set>, writes: &[vk::WriteDe
 
 /// A copy of an undefined descriptor is undefined too.
 pub fn copy(from: &Set, to: &Arc<Set>, copy: &vk::CopyDescriptorSet<'_>) -> Option<()> {
+    if let Some(block) = to
+        .layout
+        .binding(copy.dst_binding)
+        .filter(|binding| binding.ty == Type::INLINE_UNIFORM_BLOCK)
+    {
+        let bytes = from.inline(copy.src_binding);
+        let given = bytes.get(copy.src_array_element as usize..)?;
+        to.write_inline(
+            block,
+            copy.dst_array_element,
+            &given[..given.len().min(copy.descriptor_count as usize)],
+        );
+    }
     let sources = run(
         from,
         copy.src_binding,
@@ -104,7 +122,7 @@ pub fn copy(from: &Set, to: &Arc<Set>, copy: &vk::CopyDescriptorSet<'_>) -> Opti
 }
 
 /// The numbers of `count` descriptors from this element on. An inline uniform block is always valid,
-/// so its bytes are not followed.
+/// and has none.
 fn run(set: &Set, binding: u32, element: u32, count: u32) -> Option<std::ops::Range<u32>> {
     let binding = set
         .layout
@@ -126,6 +144,21 @@ unsafe fn write_entry(
         entry.descriptor_type,
         set.layout.binding(entry.dst_binding)?,
     );
+    if ty == Type::INLINE_UNIFORM_BLOCK {
+        // SAFETY: the entry's count is that of the bytes at its offset.
+        let bytes = unsafe {
+            crate::ffi::array(
+                if data.is_null() {
+                    data
+                } else {
+                    data.wrapping_byte_add(entry.offset)
+                }
+                .cast(),
+                entry.descriptor_count,
+            )
+        };
+        set.write_inline(binding, entry.dst_array_element, bytes);
+    }
     // The data for an immutable sampler is ignored, and need not exist.
     if ty == Type::SAMPLER && !binding.immutable_samplers.is_empty() {
         return None;
@@ -172,6 +205,7 @@ pub unsafe fn read(objects: &Objects, ty: Type, place: Option<*const c_void>) ->
             | Type::SAMPLED_IMAGE
             | Type::STORAGE_IMAGE
             | Type::INPUT_ATTACHMENT => {
+                descriptor.layout = (&raw const (*image).image_layout).read_unaligned();
                 held(objects, (&raw const (*image).image_view).read_unaligned())
             }
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {

@@ -3,6 +3,7 @@
 //! Any thread may write them, with locks held. Messengers are the application's code, so their
 //! lines wait for a flush.
 
+mod captures;
 mod messengers;
 mod modules;
 mod output;
@@ -43,6 +44,7 @@ pub struct Reporter {
     repeats: Mutex<Repeats>,
     sources: Mutex<SourceLines>,
     dump: Option<PathBuf>,
+    capture: Option<PathBuf>,
     aborts: bool,
     has_error: AtomicBool,
     /// Whether there is anything to sum up: an instance may only have listed the devices.
@@ -68,6 +70,7 @@ impl Reporter {
                 repeats: Mutex::default(),
                 sources: Mutex::default(),
                 dump: settings.dump.clone(),
+                capture: settings.capture.clone(),
                 aborts: settings.abort,
                 has_error: AtomicBool::new(false),
                 wants_summary: AtomicBool::new(false),
@@ -193,6 +196,22 @@ impl Observer for Reporter {
         if executions > 0 || !gaps.is_empty() {
             self.output().add_work(executions as i64, gaps);
         }
+    }
+
+    fn capture(
+        &self,
+        name: &str,
+        scenario: &str,
+        files: &[(String, Vec<u8>)],
+    ) -> std::io::Result<PathBuf> {
+        captures::write(
+            self.capture
+                .as_deref()
+                .ok_or(std::io::ErrorKind::Unsupported)?,
+            name,
+            scenario,
+            files,
+        )
     }
 
     fn stall(&self, submission: String) {

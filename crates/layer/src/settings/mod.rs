@@ -15,6 +15,7 @@ pub struct Settings {
     pub checker: spv_instrument_checker::Settings,
     pub abort: bool,
     pub dump: Option<PathBuf>,
+    pub capture: Option<PathBuf>,
     pub coverage: Option<PathBuf>,
 
     pub json: bool,
@@ -59,6 +60,10 @@ impl Settings {
             .value(key::PRINTF_BYTES)
             .unwrap_or(sizes.printf_bytes);
 
+        let capture = sources.value(key::CAPTURE);
+        let capture_bytes = sources
+            .value(key::CAPTURE_BYTES)
+            .unwrap_or(spv_instrument_checker::Settings::DEFAULT_CAPTURE_BYTES);
         let format: Option<String> = sources.value(key::FORMAT);
         Self {
             checker: spv_instrument_checker::Settings {
@@ -68,12 +73,14 @@ impl Settings {
                 shadow_bytes: sources
                     .value(key::SHADOW_BYTES)
                     .unwrap_or(spv_instrument_checker::Settings::DEFAULT_SHADOW_BYTES),
+                capture_bytes: capture.is_some().then_some(capture_bytes),
                 sizes,
                 watches: true,
                 ..Default::default()
             },
             abort: sources.value(key::ABORT) == Some(Switch(true)),
             dump: sources.value(key::DUMP),
+            capture,
             coverage,
             json: format.is_some_and(|format| format.eq_ignore_ascii_case("json")),
             output: sources.value(key::OUTPUT),

@@ -69,12 +69,20 @@ impl Judge {
                         .unwrap_or_default();
                     let footprints =
                         Vec::from_iter(command.own.iter().chain(traced.iter().flatten()));
+                    let known = results.findings.len();
                     if !footprints.is_empty() {
                         self.command(
                             queue,
                             Arc::new(self.actor(command, execution, number)),
                             footprints,
                             results,
+                        );
+                    }
+                    if let Some(candidate) = &command.candidate {
+                        results.to_capture.extend(
+                            results.findings[known..]
+                                .iter()
+                                .map(|finding| (Arc::clone(candidate), finding.clone())),
                         );
                     }
                 }

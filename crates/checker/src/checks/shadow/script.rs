@@ -44,6 +44,7 @@ pub struct Command {
     pub index: u32,
     pub labels: Arc<LabelChange>,
     pub shaders: Option<Arc<Shaders>>,
+    pub candidate: Option<Arc<crate::capture::Candidate>>,
     /// What the command itself touches.
     pub own: Vec<Arc<Footprint>>,
     pub traced: Range<usize>,
