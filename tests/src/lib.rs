@@ -27,7 +27,7 @@ pub use bugs::{DriverBug, free_of};
 pub use compile::{Build, GLSL_DEBUG_BREAK, SLANG_DEBUG_BREAK, Target};
 pub use device::{api_version, bound_sets, extension, feature, usable_sets};
 pub use outcome::{Outcome, messages};
-pub use product::{binary, build_dir, example, repository, this_executable, xtask};
+pub use product::{binary, build_dir, example, program, repository, this_executable, xtask};
 pub use project::Project;
 pub use shader::Shader;
 pub use skip::{Need, satisfied};

@@ -44,6 +44,12 @@ pub fn example(name: &str) -> PathBuf {
     build_dir().join(format!("examples/{name}{}", env::consts::EXE_SUFFIX))
 }
 
+/// The executable of a package that is no part of the product.
+pub fn program(package: &str) -> PathBuf {
+    build(build_dir(), &["--package", package]);
+    build_dir().join(format!("{package}{}", env::consts::EXE_SUFFIX))
+}
+
 /// `cargo xtask`, with the tests' own folder of builds.
 pub fn xtask() -> Command {
     let mut cargo = cargo(build_dir());

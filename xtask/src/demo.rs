@@ -1,10 +1,11 @@
-//! Takes the buggy shaders in `examples/demo` through the whole job: compile, instrument, run.
+//! Finds the bug of `examples/histogram` with `exec`. Then takes the buggy shaders in `examples/demo`
+//! through the whole job: compile, instrument, run.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::process;
 use crate::setup::{DriverFlag, Stack};
@@ -13,7 +14,7 @@ use crate::workspace::{self, Profile};
 const SHADERS: [&str; 2] = ["quad.vert", "quad.frag"];
 const SCENARIO: &str = "quad.toml";
 
-/// Instrument and run a buggy example, and show its findings
+/// Run two buggy examples, and show their findings
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -26,7 +27,42 @@ pub fn run(args: Args) -> Result<()> {
 
     let dir = workspace::target_dir()?.join("demo");
     workspace::empty_dir(&dir)?;
+    check_histogram(&cli, &dir, &stack)?;
     play(&cli, &dir, &stack)
+}
+
+fn check_histogram(cli: &Path, dir: &Path, stack: &Stack) -> Result<()> {
+    let program = workspace::build_program(Profile::Debug, "histogram", "histogram")?;
+    fs::copy(
+        workspace::root().join("examples/histogram/histogram.comp"),
+        dir.join("histogram.comp"),
+    )?;
+    let compile = [
+        "-V",
+        "-g",
+        "--quiet",
+        "histogram.comp",
+        "-o",
+        "histogram.spv",
+    ];
+    process::run(
+        stack
+            .command("glslangValidator")?
+            .current_dir(dir)
+            .args(compile),
+    )?;
+    eprintln!("\n$ spv-instrument exec -- histogram");
+    let status = stack
+        .command(cli)?
+        .current_dir(dir)
+        .args(["exec", "--"])
+        .arg(program)
+        .status()?;
+    ensure!(
+        status.code() == Some(1),
+        "the histogram's bug was not found: {status}"
+    );
+    Ok(())
 }
 
 /// Does the whole job with `cli` in the empty folder `dir`.

@@ -25,7 +25,13 @@ const COMPLETIONS: [(&str, &str); 4] = [
 ];
 pub const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 const DOCUMENTS: &str = "share/doc/spv-instrument";
-const PAGES: [&str; 4] = ["README.md", "CHANGELOG.md", "ARCHITECTURE.md", "docs"];
+const PAGES: [&str; 5] = [
+    "README.md",
+    "CHANGELOG.md",
+    "ARCHITECTURE.md",
+    "docs",
+    "crates/cli/checks-by-example.md",
+];
 /// The folders that become the manual's one folder of examples.
 const EXAMPLES: [&str; 4] = [
     "examples",
@@ -158,6 +164,10 @@ impl Prefix<'_> {
         }
         for path in PAGES {
             for page in workspace::find_files(&root.join(path), |_| true)? {
+                if page.extension() != Some("md".as_ref()) {
+                    self.copy(&page, Path::new(DOCUMENTS).join(path))?;
+                    continue;
+                }
                 let text = EXAMPLES
                     .iter()
                     .fold(fs::read_to_string(&page)?, |text, folder| {

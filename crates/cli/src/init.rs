@@ -9,8 +9,8 @@ use crate::{files, wildcards};
 
 /// Write a scenario to start from, going by what the shaders declare
 ///
-/// Each compute shader gets a step, and the other stages share one. Buffers are zeroed, so put real
-/// data in them, and then add expectations.
+/// Each compute shader gets a step, and the other stages share one. Each field gets a made-up
+/// value, so put real data there, and then add expectations.
 #[derive(clap::Args)]
 pub struct Args {
     /// SPIR-V files, or GLSL, HLSL, Slang or WGSL sources

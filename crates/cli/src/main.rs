@@ -5,6 +5,7 @@
 mod decode;
 mod devices;
 mod exec;
+mod explain;
 mod files;
 mod flags;
 mod info;
@@ -50,6 +51,7 @@ enum Command {
     Run(run::Args),
     Exec(exec::Args),
     Decode(decode::Args),
+    Explain(explain::Args),
     Info(info::Args),
     Init(init::Args),
     Devices(devices::Args),
@@ -75,6 +77,7 @@ fn main() -> ExitCode {
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Exec(args)) => exec::run(args),
         Some(Command::Decode(args)) => decode::run(args),
+        Some(Command::Explain(args)) => explain::run(args),
         Some(Command::Info(args)) => info::run(args),
         Some(Command::Init(args)) => init::run(args),
         Some(Command::Devices(args)) => devices::run(args),

@@ -80,7 +80,7 @@ impl Mapping {
     const STRUCTURE: u32 = 1 << 8;
 
     /// The first of `mappings` that applies to `variable`.
-    pub(crate) fn of<'a>(mappings: &'a [Self], module: &Module, variable: Id) -> Option<&'a Self> {
+    pub fn of<'a>(mappings: &'a [Self], module: &Module, variable: Id) -> Option<&'a Self> {
         let (class, whole) = module
             .variable_type(variable)
             .filter(|_| !mappings.is_empty())?;

@@ -139,6 +139,15 @@ fn finding_groups(finding: &Finding) -> Vec<Group<'_>> {
         let title = Level::NOTE.primary_title(printable(&title).into_owned());
         with_source(Group::with_title(title), related.source.as_ref())
     }));
+    if finding.severity > Severity::Info
+        && let Some(last) = groups.pop()
+    {
+        let help = format!(
+            "`spv-instrument explain {}` shows an example and its fix",
+            finding.check
+        );
+        groups.push(last.element(Level::HELP.message(help)));
+    }
     groups
 }
 

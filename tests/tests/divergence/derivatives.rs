@@ -7,7 +7,7 @@ use crate::{COVER, push};
 
 const CHECK: &str = "divergent-derivative";
 const ON: [&str; 2] = ["--checks", "default,divergent-derivative"];
-const SAYS: &str = "after the pixel's quad had parted";
+const SAYS: &str = "in only some pixels of a quad";
 const IMAGES: &str = "[images]\nchain = { size = [4, 4], levels = 3, clear = [1, 0, 0, 1] }\nflat = { size = [4, 4], clear = [1, 0, 0, 1] }";
 
 /// The pixels to the left of column `n` go one way, so an odd `n` splits quads.

@@ -73,7 +73,11 @@ fn judge(project: &Project, shown: &Shown) -> Verdict {
 fn every_command_works() {
     let project = examples();
     let (mut ran, mut faults) = (0, Vec::new());
-    for page in PAGES.iter() {
+    // The tutorial has a test of its own.
+    for page in PAGES
+        .iter()
+        .filter(|page| !page.path.ends_with("tutorial.md"))
+    {
         for shown in page.commands(PROGRAM) {
             match judge(&project, &shown) {
                 Verdict::Ran => ran += 1,

@@ -1,10 +1,13 @@
 //! The Markdown pages tell the truth: their links resolve, and their commands and scenarios work.
 
 mod commands;
+mod entries;
 mod links;
 mod page;
 mod scenarios;
 mod tasks;
+#[cfg(unix)]
+mod tutorial;
 
 /// Fails the test with all of `faults`, so that one run shows everything there is to mend.
 #[track_caller]

@@ -31,8 +31,10 @@ fn the_demo_prints_the_readmes_finding() {
     require!(current_tools());
     let readme = Page::readme();
     assert_eq!(readme.commands(&["cargo", "xtask", "demo"]).len(), 1);
-    let finding = readme.blocks_in("text").next().unwrap();
-    assert!(finding.starts_with("error["));
+    let finding = &readme.commands(&["spv-instrument", "exec"])[0].output;
+    assert!(finding[0].starts_with("error["));
     let demo = Outcome::of(xtask().arg("demo"));
-    demo.expect_status(0).expect_stdout(&[finding]);
+    demo.expect_status(0)
+        .expect_stderr(finding)
+        .expect_stdout(&["error[vertex-fetch]"]);
 }

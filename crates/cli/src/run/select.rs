@@ -148,6 +148,16 @@ fn search(folder: &Path, suppressions: &[PathBuf]) -> Result<Vec<PathBuf>> {
             }
         }
     }
+    let imported: HashSet<_> = files
+        .iter()
+        .flat_map(|file| spv_instrument_harness::imports(file))
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
+    files.retain(|file| {
+        file.canonicalize()
+            .ok()
+            .is_none_or(|path| !imported.contains(&path))
+    });
     ensure!(
         !files.is_empty(),
         "{}: there is no scenario (.toml file) in this folder",

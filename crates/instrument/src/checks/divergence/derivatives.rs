@@ -96,7 +96,7 @@ pub(super) fn run<'m>(context: &mut Context<'m>, uniformity: &LazyUniformity<'_,
         let report = Report::new(
             CHECK,
             inst,
-            format!("{text} after the pixel's quad had parted"),
+            format!("{text} in only some pixels of a quad"),
         )
         .note("it parted at line {parting_line}")
         .note(format!("the result is undefined: {fix}"))
