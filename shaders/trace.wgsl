@@ -9,8 +9,8 @@ var<private> trace_log: vec4<u32>;
 var<private> trace_group: vec2<u32>;
 var<private> trace_clock: u32;
 
-const HEADER_ACCESS_LOG = 16u;
-const HEADER_ACCESS_TAG = 20u;
+const HEADER_ACCESS_LOG = 18u;
+const HEADER_ACCESS_TAG = 23u;
 const LOG_USED = 0u;
 const LOG_FINGERPRINTS = 4u;
 const LOG_RECORD_QUADS = 16385u;
@@ -27,11 +27,11 @@ const ALL_BARRIERS = 0xfff00000u;
 fn store_quad_by_address(memory: vec2<u32>, index: u32, value: vec4<u32>) {}
 
 fn start_trace(number: u32, group: u32, subgroup: u32) {
-    let given = header_quad(HEADER_ACCESS_LOG).zw;
+    let given = header_quad(HEADER_ACCESS_LOG - 2u).zw;
     let is_on = !is_null(given) & (number != 0u);
     let memory = select(block_address, given, is_on);
     let capacity = select(0u, load_quad_by_address(memory, 0u).y, is_on);
-    trace_log = vec4(memory, header_quad(HEADER_ACCESS_TAG).w + number, capacity);
+    trace_log = vec4(memory, header_quad(HEADER_ACCESS_TAG - 3u).w + number, capacity);
     trace_group = vec2(group, subgroup & (MAY_SAMPLE - 1u));
 }
 

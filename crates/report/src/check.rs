@@ -82,7 +82,7 @@ checks! {
     SharedRace "shared-race" false Error "A data race on workgroup memory."
     UndefinedMath "undefined-math" false Warning "An operation outside its domain."
     NanOutput "nan-output" false Warning "NaN or infinity written to an output or to storage."
-    DivergentDerivative "divergent-derivative" false Warning "A derivative or implicit level in a quad that has parted."
+    DivergentDerivative "divergent-derivative" false Warning "A derivative or implicit level in only some pixels of a quad."
     Uninitialized "uninitialized" false Error "Use of a value that was never set, or of buffer bytes that nothing wrote."
     EndlessLoop "endless-loop" false Error "A loop that passes the loop budget."
     BufferRace "buffer-race" false Error "A data race on a buffer or storage image, within a command or between two."

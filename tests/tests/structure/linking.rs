@@ -108,6 +108,8 @@ fn the_helpers_constants_agree_with_the_hosts_layout() {
         ("BLOCK_SET_ROWS", block::ADDRESS_ROUTE_WORDS),
         ("HEADER_ADDRESS_TABLE", header::ADDRESS_TABLE),
         ("HEADER_PRINTF_LOG", header::PRINTF_LOG),
+        ("HEADER_ACCESS_LOG", header::ACCESS_LOG),
+        ("HEADER_ACCESS_TAG", header::ACCESS_TAG),
         ("FETCH_LOCATION", fetch::LOCATION),
         ("FETCH_WORDS", fetch::WORDS),
     ];

@@ -22,8 +22,10 @@ use crate::{host::Results, state::State};
 /// What tells the findings of a pipeline apart: their place in a shader, or their rule and the command's shaders.
 type Identity = (Check, Severity, ModuleHash, u32);
 
-static CAPTURED: LazyLock<Mutex<FxHashSet<(Identity, Option<String>)>>> =
-    LazyLock::new(Mutex::default);
+/// Each with its pipeline's name.
+type Captured = FxHashSet<(Identity, Option<String>)>;
+
+static CAPTURED: LazyLock<Mutex<Captured>> = LazyLock::new(Mutex::default);
 
 /// Writes the commands that `results` has ready, and tells the user where they are.
 pub fn write(state: &State, results: &mut Results) {

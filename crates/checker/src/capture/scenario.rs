@@ -151,9 +151,9 @@ fn obstacle(candidate: &Candidate, findings: &[&Finding]) -> Option<&'static str
             .iter()
             .any(|(resource, ..)| resource.kind == kind)
     };
-    let is_alone = |finding: &&Finding| {
-        !finding.values.contains_key("other_command")
-            && !(finding.check == Check::Uninitialized && finding.values.contains_key("offset"))
+    let needs_others = |finding: &&Finding| {
+        finding.values.contains_key("other_command")
+            || finding.check == Check::Uninitialized && finding.values.contains_key("offset")
     };
     Some(match candidate.work {
         Work::Other(why) => why,
@@ -167,7 +167,7 @@ fn obstacle(candidate: &Candidate, findings: &[&Finding]) -> Option<&'static str
         }
         _ if has(Kind::AccelerationStructure) => "an acceleration structure cannot be read back",
         _ if has(Kind::InputAttachment) => "scenarios have no input attachments",
-        _ if !findings.iter().any(is_alone) => "the finding depends on what other commands did",
+        _ if findings.iter().all(needs_others) => "the finding depends on what other commands did",
         _ => return None,
     })
 }

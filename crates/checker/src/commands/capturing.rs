@@ -168,9 +168,12 @@ pub unsafe fn targets_of(
         else {
             return None;
         };
-        // SAFETY: the union is four words, and the attachment's value is set where it is cleared.
-        let clear = (attachment.load_op == vk::AttachmentLoadOp::CLEAR)
-            .then(|| unsafe { attachment.clear_value.color.uint32 });
+        let clear = if attachment.load_op == vk::AttachmentLoadOp::CLEAR {
+            // SAFETY: the union is four words, and the attachment's value is set where it is cleared.
+            Some(unsafe { attachment.clear_value.color.uint32 })
+        } else {
+            None
+        };
         Some(Target {
             format: vk::Format::from_raw(view.format.0 as i32),
             samples: view.samples,

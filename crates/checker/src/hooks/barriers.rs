@@ -154,12 +154,12 @@ hooks! {
 
     c"vkCmdSetEvent" => fn set_event(commands: CommandBuffer, event: vk::Event, stages: Flags) {
         forward();
-        recorder.script(|_| Some(Event::SetEvent(event, Stages::source(Stages::widen(stages)))));
+        recorder.script(|_| Some(Event::Signal(event, Stages::source(Stages::widen(stages)))));
     }
 
     c"vkCmdSetEvent2KHR" | c"vkCmdSetEvent2" => fn set_event2(commands: CommandBuffer, event: vk::Event, info: *const vk::DependencyInfo<'_>) {
         forward();
-        recorder.script(|state| Some(Event::SetEvent(event, second_form(state, &*info).iter().map(|dependency| dependency.source).collect())));
+        recorder.script(|state| Some(Event::Signal(event, second_form(state, &*info).iter().map(|dependency| dependency.source).collect())));
     }
 
     c"vkCmdWaitEvents" => fn wait_events(

@@ -30,8 +30,9 @@ unsafe fn starts_unwritten(device: &Device, info: &vk::MemoryAllocateInfo<'_>) -
     // SAFETY: every structure of a valid chain starts with these two members, and has the type that it says.
     while let Some(structure) = unsafe { link.as_ref() } {
         match structure.s_type {
-            // SAFETY: as above.
             Type::MEMORY_ALLOCATE_FLAGS_INFO => {
+                // SAFETY: the structure has the type that it says.
+
                 flags = unsafe { *link.cast::<vk::MemoryAllocateFlagsInfo<'_>>() }.flags
             }
             Type::MEMORY_DEDICATED_ALLOCATE_INFO
@@ -121,8 +122,9 @@ unsafe fn bind_image(device: &Device, image: vk::Image, memory: DeviceMemory, of
         .and_then(|image| image.details.image())
         .filter(|_| device.queues.shadow.is_some())
     {
-        // SAFETY: this query is valid for a live image that is neither disjoint nor external.
         let size = if details.is_measurable {
+            // SAFETY: this query is valid for a live image that is neither disjoint nor external.
+
             unsafe { state.context.ash.get_image_memory_requirements(image) }.size
         } else {
             u64::MAX

@@ -59,14 +59,15 @@ unsafe fn as_source<'a>(state: &State, info: vk::ImageCreateInfo<'a>) -> vk::Ima
     };
     let is_wanted = state.context.captures()
         && is_plain
-        && info.tiling == vk::ImageTiling::OPTIMAL
         && info.usage.intersects(Usage::SAMPLED | Usage::STORAGE);
     let can_copy = || {
-        state
-            .context
-            .format_properties(info.format)
-            .optimal_tiling_features
-            .contains(vk::FormatFeatureFlags::TRANSFER_SRC)
+        let features = state.context.format_properties(info.format);
+        match info.tiling {
+            vk::ImageTiling::OPTIMAL => features.optimal_tiling_features,
+            vk::ImageTiling::LINEAR => features.linear_tiling_features,
+            _ => vk::FormatFeatureFlags::empty(),
+        }
+        .contains(vk::FormatFeatureFlags::TRANSFER_SRC)
     };
     if is_wanted && can_copy() {
         info.usage(info.usage | Usage::TRANSFER_SRC)

@@ -87,7 +87,7 @@ impl Judge {
                     }
                 }
                 Event::Barrier(events, dependencies) => self.barrier(queue, events, dependencies),
-                &Event::SetEvent(event, stages) => {
+                &Event::Signal(event, stages) => {
                     _ = self.events.insert(
                         event,
                         self.queues[queue].first_scope(queue, stages, self.position),

@@ -29,7 +29,8 @@ pub enum Event {
     Command(Command),
     /// Dependencies that take effect together, after these events if there are any.
     Barrier(Vec<vk::Event>, Vec<Dependency>),
-    SetEvent(vk::Event, Stages),
+    /// `vkCmdSetEvent`.
+    Signal(vk::Event, Stages),
     /// Bytes that something writes in a way that is not followed.
     Written(Region),
     /// Any bytes may be written here.

@@ -93,14 +93,10 @@ pub(super) fn run<'m>(context: &mut Context<'m>, uniformity: &LazyUniformity<'_,
         } else {
             ("a derivative was taken", "take it before that")
         };
-        let report = Report::new(
-            CHECK,
-            inst,
-            format!("{text} in only some pixels of a quad"),
-        )
-        .note("it parted at line {parting_line}")
-        .note(format!("the result is undefined: {fix}"))
-        .value_as("parting", parting, ValueType::Site);
+        let report = Report::new(CHECK, inst, format!("{text} in only some pixels of a quad"))
+            .note("it parted at line {parting_line}")
+            .note(format!("the result is undefined: {fix}"))
+            .value_as("parting", parting, ValueType::Site);
         let valid = at.not(fails);
         context.require_where_used(&uses, inst, valid, report);
     }
