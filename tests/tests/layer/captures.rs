@@ -4,7 +4,9 @@ use std::{fs, thread};
 
 use ash::vk::{self, DescriptorType as Type, PipelineBindPoint};
 use serde_json::{Value, json};
-use spv_instrument_tests::{Outcome, Project, binary, extension, feature, repository, require};
+use spv_instrument_tests::{
+    Outcome, Project, binary, extension, feature, repository, require, satisfied,
+};
 
 use crate::races::{CHECKS, WRITE, accessor, bind_through_buffer, unvalidated};
 use crate::support::*;
@@ -369,6 +371,7 @@ fn the_commands_of_scenarios_replay() {
             replays_with(&project, &report, &["--break=exit"]);
         } else {
             outcome.expect_stdout(&["1 skipped"]);
+            satisfied(Err(format!("needs all that {name}.toml requires")));
         }
     };
     let names = [

@@ -12,7 +12,8 @@ use spv_instrument_tests::Outcome;
 use crate::support::{RECORD_ONLY, RECORDED, launcher};
 
 /// These crash, hang or fail calls on purpose, need results, or start their application themselves.
-const LEFT_OUT: [&str; 12] = [
+const LEFT_OUT: [&str; 13] = [
+    "captures::the_commands_of_scenarios",
     "coverage_of_commands::",
     "descriptor_model::",
     "endings::",
