@@ -305,3 +305,22 @@ fn past_the_bound_a_run_is_incomplete_and_never_wrong() {
     // Reads of memory that nothing writes are sampled, and lose nothing.
     expect(&run(0), &[]);
 }
+
+/// glslang makes an `OpCopyLogical` of this assignment, whose parts Mesa cannot extract.
+#[test]
+fn a_struct_that_changes_its_layout_can_be_stored() {
+    let project = spv_instrument_tests::Project::new();
+    project.write(
+        "a.comp",
+        "#version 450
+        struct Inner { vec4 v; };
+        struct Outer { Inner one; Inner more[2]; };
+        layout(binding = 0) buffer B { Outer stored; };
+        void main() { Outer own = stored; own.one.v.x += 1 + gl_WorkGroupID.x; stored = own; }",
+    );
+    let run = |groups| {
+        project.run_scenario(&format!("checks = 'all'\nbuffers.b.size = 48\n[[step]]\nshaders = 'a.comp'\nbindings = {{ binding = 0, buffer = 'b' }}\ndispatch = {groups}"))
+    };
+    run(1).expect_clean();
+    run(2).expect_status(1).expect_stdout(&["races with"]);
+}

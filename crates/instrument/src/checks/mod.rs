@@ -14,6 +14,8 @@ mod trace;
 mod uninitialized;
 mod vertex_fetch;
 
+use spv_instrument_ir::{Id, Module, spirv::Op};
+
 use crate::{Error, emit::Context};
 
 pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
@@ -37,4 +39,18 @@ pub(crate) fn run(context: &mut Context<'_>) -> Result<(), Error> {
         check(context);
     }
     Ok(())
+}
+
+/// What `value` is a logical copy of, or else itself. Mesa fails on the parts of such a copy.
+fn before_logical_copies(module: &Module, value: Id) -> Id {
+    let source = |value: &Id| {
+        module
+            .def(*value)
+            .filter(|def| def.op() == Op::CopyLogical)
+            .map(|copy| copy.id(0))
+    };
+    std::iter::successors(Some(value), source)
+        .take(8)
+        .last()
+        .unwrap_or(value)
 }

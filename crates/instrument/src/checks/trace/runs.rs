@@ -138,6 +138,7 @@ fn clock(at: &mut At<'_, '_>, has_barriers: bool, is_timed: bool) -> Id {
 /// A hash of the first 64 scalars of `value`.
 fn hash(at: &mut At<'_, '_>, value: Id) -> Id {
     let (input, leaves) = (at.input, Leaves::new(at.input));
+    let value = crate::checks::before_logical_copies(input, value);
     let (mut open, mut words) = (vec![(value, input.type_of(value))], Vec::new());
     while let Some((value, ty)) = open.pop().filter(|_| words.len() < 64) {
         let parts: Vec<Id> = match (input.ty(ty), leaves.elements(ty)) {

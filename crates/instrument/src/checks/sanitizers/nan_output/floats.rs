@@ -1,8 +1,9 @@
 //! Finds the floats in a value of any type.
 
 use rustc_hash::FxHashMap;
-use spv_instrument_ir::{Id, Module, Scalar, Type, spirv::Op};
+use spv_instrument_ir::{Id, Module, Scalar, Type};
 
+use crate::checks::before_logical_copies;
 use crate::emit::{At, is_storage_only};
 
 /// The float scalars and vectors in each type, counted when first asked for.
@@ -55,17 +56,7 @@ impl<'m> Floats<'m> {
     /// Whether some float in `value` is NaN, and whether some is NaN or infinite. Both are false
     /// for a value with too many.
     pub fn classify(&mut self, at: &mut At<'_, '_>, value: Id) -> [Id; 2] {
-        // Mesa fails on the parts of a logical copy.
-        let copies = |value: &Id| {
-            self.input
-                .def(*value)
-                .filter(|def| def.op() == Op::CopyLogical)
-                .map(|copy| copy.id(0))
-        };
-        let value = std::iter::successors(Some(value), copies)
-            .take(8)
-            .last()
-            .unwrap_or(value);
+        let value = before_logical_copies(self.input, value);
         let ty = at.module.type_of(value);
         let parts = match self.input.ty(ty) {
             _ if self.count(ty) > Self::MAX_PARTS => Vec::new(),
