@@ -104,6 +104,11 @@ pub struct Shaders {
 }
 
 impl Shaders {
+    /// The name that findings give its pipeline. A shader object has no pipeline.
+    pub fn pipeline_name(&self) -> Option<String> {
+        self.name.get().filter(|_| self.kind != Kind::ShaderObject)
+    }
+
     /// Lets the `only` setting select it by `code`.
     pub fn identify(&mut self, context: &Context, code: &Code) {
         if let Some(only) = &context.settings.only {

@@ -9,7 +9,7 @@ use super::{
     copies::Snapshot,
     rules::{self, Fault, MOST_WORDS, Rule, Shape},
 };
-use crate::state::{Kind, Place, Shaders, State};
+use crate::state::{Place, Shaders, State};
 
 /// A buffer, and an offset in it.
 pub(super) type Source = (vk::Buffer, u64);
@@ -219,8 +219,7 @@ impl Subject {
         finding.pipeline = self
             .shaders
             .as_ref()
-            .filter(|shaders| shaders.kind != Kind::ShaderObject)
-            .and_then(|shaders| shaders.name.get());
+            .and_then(|shaders| shaders.pipeline_name());
         finding
             .values
             .insert("limit".to_owned(), fault.limit.into());

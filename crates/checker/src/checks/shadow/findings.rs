@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     names::Name,
-    state::{Kind, LabelChange, LabelStack, Shaders},
+    state::{LabelChange, LabelStack, Shaders},
 };
 
 /// One execution of one command.
@@ -90,8 +90,7 @@ impl Actor {
         finding.pipeline = self
             .shaders
             .as_ref()
-            .filter(|shaders| shaders.kind != Kind::ShaderObject)
-            .and_then(|shaders| shaders.name.get());
+            .and_then(|shaders| shaders.pipeline_name());
         finding
     }
 
